@@ -17,10 +17,10 @@ $(READY): pyproject.toml requirements.txt requirements-dev.txt
 	touch $@
 
 demo: $(READY) ## Send the examples to the real server, over TLS
-	@$(BIN)/python -m tests.support.demo
+	@$(BIN)/python -m tools.demo
 
 playground: $(READY) ## Start a local control plane with podfit registered
-	@$(BIN)/python -m tests.support.playground
+	@$(BIN)/python -m tools.playground
 
 test: $(READY) ## Run every test
 	$(BIN)/pytest
@@ -36,7 +36,7 @@ format: $(READY) ## Format the code
 	$(BIN)/ruff check --fix .
 
 manifests: $(READY) ## Render manifests/install.yaml from the chart
-	helm=$$($(BIN)/python -m tests.support.programs helm) && \
+	helm=$$($(BIN)/python -m harness.programs helm) && \
 		"$$helm" template podfit manifests/chart --namespace podfit-system \
 		--kube-version 1.30.0 --set createNamespace=true > manifests/install.yaml
 

@@ -4,10 +4,10 @@ import sys
 
 import flask
 
-from webhook.server import reload
+from webhook.runtime import reload
+from webhook.runtime.state import State
 from webhook.server.lean_flask import JsonResponse, LeanFlask
 from webhook.server.runner import Server, listen
-from webhook.server.state import State
 
 _ANSWER = (
     b'{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"allowed":true}}'

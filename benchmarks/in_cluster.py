@@ -10,11 +10,11 @@ from statistics import median, quantiles
 from benchmarks import inputs, wrk
 from benchmarks.report import figure, target
 from benchmarks.throughput import karpenter_reviews
-from tests.support import PODFIT, objects, wait_until
-from tests.support.installation import Installation
-from tests.support.objects import GPU, SPOT
-from tests.support.plane import ControlPlane
-from tests.support.server import Server
+from harness import PODFIT, objects, wait_until
+from harness.installation import Installation
+from harness.objects import GPU, SPOT
+from harness.plane import ControlPlane
+from harness.server import Server
 
 _NODES, _POOLS, _DEPLOYMENTS, _REQUESTS = 5000, 50, 5000, 200_000
 _NODE_POOLS = "/apis/karpenter.sh/v1/nodepools"

@@ -4,8 +4,8 @@ import json
 import random
 from typing import Any
 
-from tests.support import objects
-from tests.support.objects import ACCELERATOR, GPU, SPOT, ZONE
+from harness import objects
+from harness.objects import ACCELERATOR, GPU, SPOT, ZONE
 
 Object = dict[str, Any]
 

@@ -10,7 +10,7 @@ import yaml
 
 from benchmarks import inputs
 from benchmarks.report import figure, target
-from tests.support import PODFIT
+from harness import PODFIT
 
 
 def check_by_size(folder: Path) -> None:

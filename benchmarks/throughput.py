@@ -12,10 +12,10 @@ from pathlib import Path
 
 from benchmarks import inputs, wrk
 from benchmarks.report import figure, target
-from tests.support import PODFIT, ROOT, free_port, objects, wait_until
-from tests.support.certificates import Files, write_certificates
-from tests.support.plane import ControlPlane
-from tests.support.server import Server
+from harness import PODFIT, ROOT, free_port, objects, wait_until
+from harness.certificates import Files, write_certificates
+from harness.plane import ControlPlane
+from harness.server import Server
 
 
 def write(path: Path, lines: Iterable[str]) -> Path:

@@ -6,10 +6,10 @@ import pytest
 import yaml
 from hypothesis import HealthCheck, settings
 
-from tests.support import PODFIT
-from tests.support.installation import Installation
-from tests.support.plane import ControlPlane
-from tests.support.programs import MissingProgramError, program
+from harness import PODFIT
+from harness.installation import Installation
+from harness.plane import ControlPlane
+from harness.programs import MissingProgramError, program
 
 settings.register_profile(
     "seeded",

@@ -5,8 +5,8 @@ import sys
 import pytest
 import yaml
 
-from tests.support import EXAMPLES
-from tests.support.objects import GPU, T4, family, job, node_pool, pod, policy, stateful_set
+from harness import EXAMPLES
+from harness.objects import GPU, T4, family, job, node_pool, pod, policy, stateful_set
 
 POLICY = EXAMPLES / "policy.yaml"
 OVER = (EXAMPLES / "over-limit-job.yaml").read_text()

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from tests.support import EXAMPLES, ROOT
+from harness import EXAMPLES, ROOT
 
 WARM_POOL = EXAMPLES / "warm-pool"
 
@@ -45,7 +45,7 @@ def test_the_warm_pool_needs_five_nodes(podfit, write, cpus, expected):
 
 
 def test_the_demo_shows_a_patch_a_denial_and_a_warning():
-    command = [sys.executable, "-m", "tests.support.demo"]
+    command = [sys.executable, "-m", "tools.demo"]
     shown = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     for line in ('patch    {"op": "add"', "denied   gpu-limit: ", "warning  nap-custom-label: "):
         assert line in shown

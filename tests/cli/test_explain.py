@@ -3,7 +3,7 @@ from pathlib import Path
 
 import yaml
 
-from tests.support import EXAMPLES
+from harness import EXAMPLES
 
 LOG = Path(__file__).with_name("data") / "no-scale-up.json"
 

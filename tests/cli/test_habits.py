@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import CHART, EXAMPLES, PODFIT, ROOT, free_port
+from harness import CHART, EXAMPLES, PODFIT, ROOT, free_port
 from tests.support.terminal import shown_on_terminal
 from webhook import __version__
 

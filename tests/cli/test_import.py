@@ -5,8 +5,8 @@ import jsonschema
 import pytest
 import yaml
 
+from harness.objects import ACCELERATOR, GPU, L4, SPOT, job, pod, stateful_set
 from tests.support.judging import outcome
-from tests.support.objects import ACCELERATOR, GPU, L4, SPOT, job, pod, stateful_set
 
 CLUSTER = Path(__file__).with_name("data") / "cluster.yaml"
 

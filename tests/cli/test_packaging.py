@@ -3,9 +3,9 @@ import subprocess
 import sys
 import sysconfig
 
-from tests.support import EXAMPLES, ROOT
-from tests.support.objects import SPOT, pod, review
-from tests.support.server import Server
+from harness import EXAMPLES, ROOT
+from harness.objects import SPOT, pod, review
+from harness.server import Server
 
 
 def run(*command, **options):

@@ -7,10 +7,10 @@ from urllib.parse import urlsplit
 
 import pytest
 
-from tests.support import wait_until
-from tests.support.installation import HOME, Installation
-from tests.support.objects import SPOT, pod, policy
-from tests.support.plane import ControlPlane
+from harness import wait_until
+from harness.installation import HOME, Installation
+from harness.objects import SPOT, pod, policy
+from harness.plane import ControlPlane
 
 # The kubelet mounts the token and the CA at a path that a test may not write to.
 AS_IN_A_POD = """

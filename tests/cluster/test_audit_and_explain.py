@@ -5,8 +5,8 @@ import json
 import pytest
 import yaml
 
-from tests.support import PODFIT, wait_until
-from tests.support.objects import (
+from harness import PODFIT, wait_until
+from harness.objects import (
     L4,
     SPOT,
     T4,

@@ -5,11 +5,11 @@ import base64
 import pytest
 from cryptography.x509 import load_der_x509_certificate
 
-from tests.support import INSTALL, wait_until
-from tests.support.installation import REGISTRATIONS, SECRET, Installation
+from harness import INSTALL, wait_until
+from harness.installation import REGISTRATIONS, SECRET, Installation
+from harness.objects import L4, node, pod, policy
 from tests.support.load import Load
-from tests.support.objects import L4, node, pod, policy
-from webhook.server import x509
+from webhook.certificates import x509
 
 
 @pytest.fixture

@@ -7,11 +7,11 @@ from pathlib import Path
 import pytest
 import yaml
 
-from tests.support import CHART, INSTALL, ROOT, wait_until
-from tests.support.certificates import write_certificates
-from tests.support.installation import CONFIG_MAP, HOME, REGISTRATIONS, SECRET, Installation
-from tests.support.objects import node, pod, policy
-from webhook.server import x509
+from harness import CHART, INSTALL, ROOT, wait_until
+from harness.certificates import write_certificates
+from harness.installation import CONFIG_MAP, HOME, REGISTRATIONS, SECRET, Installation
+from harness.objects import node, pod, policy
+from webhook.certificates import x509
 from webhook.workloads.kinds import KINDS
 
 

@@ -4,9 +4,9 @@ import json
 
 import pytest
 
-from tests.support import EXAMPLES, wait_until
+from harness import EXAMPLES, wait_until
+from harness.objects import L4, SPOT, T4, deployment, job, node, pod, policy
 from tests.support.ml_objects import OF_SIZE, kubeflow
-from tests.support.objects import L4, SPOT, T4, deployment, job, node, pod, policy
 
 ON_SPOT = {SPOT: "true"}
 LIMITS = policy(nap={"nvidia-tesla-t4": 2, "nvidia-l4": 4})

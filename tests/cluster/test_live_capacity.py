@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support import wait_until
-from tests.support.objects import GPU, L4, compute_class, family, node, node_pool, pod, policy
+from harness import wait_until
+from harness.objects import GPU, L4, compute_class, family, node, node_pool, pod, policy
 
 ROLE = "/apis/rbac.authorization.k8s.io/v1/clusterroles/podfit"
 

@@ -6,9 +6,9 @@ from decimal import ROUND_CEILING
 import pytest
 from kubernetes.utils import parse_quantity as canonical_value
 
-from tests.support import wait_until
+from harness import wait_until
+from harness.objects import GPU, container, node, pod, policy
 from tests.support.judging import snapshot_of, workload_of
-from tests.support.objects import GPU, container, node, pod, policy
 from webhook.engine.verdict import judge
 from webhook.model.quantity import parse_quantity
 

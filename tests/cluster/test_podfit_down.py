@@ -4,11 +4,11 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from tests.support import free_port, wait_until
-from tests.support.certificates import SERVICE_HOST
-from tests.support.installation import HOME, SECRET, Installation
-from tests.support.objects import SPOT, deployment, hpa, job, owned_by, pod
-from webhook.server import x509
+from harness import free_port, wait_until
+from harness.certificates import SERVICE_HOST
+from harness.installation import HOME, SECRET, Installation
+from harness.objects import SPOT, deployment, hpa, job, owned_by, pod
+from webhook.certificates import x509
 
 
 @pytest.fixture

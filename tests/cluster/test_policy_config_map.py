@@ -4,9 +4,9 @@ import json
 import pytest
 import yaml
 
-from tests.support import INSTALL, wait_until
-from tests.support.installation import CONFIG_MAP, HOME
-from tests.support.objects import SPOT, pod, policy
+from harness import INSTALL, wait_until
+from harness.installation import CONFIG_MAP, HOME
+from harness.objects import SPOT, pod, policy
 
 BAD = "version: 1\nprovider: gke\nnapp: {}\n"
 NO_GPUS = policy(nap={})

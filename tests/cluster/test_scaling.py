@@ -2,9 +2,9 @@
 
 import pytest
 
-from tests.support import wait_until
+from harness import wait_until
+from harness.objects import L4, deployment, hpa, policy
 from tests.support.ml_objects import leader_worker_set
-from tests.support.objects import L4, deployment, hpa, policy
 from webhook.workloads.kinds import kind_of
 
 

@@ -1,10 +1,10 @@
 import threading
 
-from tests.support import wait_until
-from tests.support.objects import node
+from harness import wait_until
+from harness.objects import node
 from webhook.cluster.api import Api, ApiError, core
 from webhook.cluster.mirror import Mirror
-from webhook.server.state import State
+from webhook.runtime.state import State
 
 
 class Interrupted(Api):

@@ -1,7 +1,7 @@
 import pytest
 
-from tests.support import EXAMPLES
-from tests.support.server import Server
+from harness import EXAMPLES
+from harness.server import Server
 
 
 @pytest.fixture(scope="module")

@@ -5,9 +5,9 @@ from contextlib import ExitStack, closing, suppress
 
 import pytest
 
-from tests.support.objects import SPOT, T4, job, pod, review, thing
+from harness.objects import SPOT, T4, job, pod, review, thing
+from webhook.runtime.state import State
 from webhook.server.app import create_app
-from webhook.server.state import State
 
 SOUND = review(pod())
 MIB = 2**20

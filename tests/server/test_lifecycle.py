@@ -7,11 +7,11 @@ from pathlib import Path
 
 import pytest
 
-from tests.support import EXAMPLES, wait_until
-from tests.support.certificates import write_certificates
-from tests.support.objects import L4, node, pod, policy, review
-from tests.support.server import Server
-from webhook.server import x509
+from harness import EXAMPLES, wait_until
+from harness.certificates import write_certificates
+from harness.objects import L4, node, pod, policy, review
+from harness.server import Server
+from webhook.certificates import x509
 
 TWO_GPUS = review(pod(select=L4, gpus=2))
 

@@ -3,7 +3,7 @@ import json
 
 import jsonpatch
 
-from tests.support.objects import GPU, SPOT, T4, container, deployment, job, pod, review
+from harness.objects import GPU, SPOT, T4, container, deployment, job, pod, review
 from webhook.server.review import Response, write_response
 
 OVER = job(select=T4, gpus=3)

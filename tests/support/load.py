@@ -2,8 +2,8 @@
 
 import threading
 
-from tests.support import wait_until
-from tests.support.objects import SPOT, pod
+from harness import wait_until
+from harness.objects import SPOT, pod
 
 # A bound, so that the load ends by itself even if a test hangs.
 _MOST_REQUESTS = 100_000

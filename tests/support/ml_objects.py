@@ -1,6 +1,6 @@
 """Short ways to write ML workloads."""
 
-from tests.support.objects import L4, template, thing
+from harness.objects import L4, template, thing
 
 ONE = template(select=L4, gpus=1)
 # It differs from ONE, so the two cannot be counted as one role.

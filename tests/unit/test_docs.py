@@ -1,9 +1,9 @@
 import re
 
-from tests.support import ROOT
+from harness import ROOT
 from webhook.model.findings import Rule
 from webhook.policy.loader import load_policy
-from webhook.server.metrics import Metrics
+from webhook.runtime.metrics import Metrics
 
 DOCS = ROOT / "docs"
 

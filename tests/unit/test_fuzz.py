@@ -8,9 +8,8 @@ import yaml
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support import EXAMPLES
-from tests.support.judging import snapshot_of
-from tests.support.objects import (
+from harness import EXAMPLES
+from harness.objects import (
     GPU,
     L4,
     SPOT,
@@ -26,6 +25,7 @@ from tests.support.objects import (
     template,
     thing,
 )
+from tests.support.judging import snapshot_of
 from webhook.capacity.inventory import CAPACITY_KINDS, take_inventory
 from webhook.documents.errors import FieldError, InputError
 from webhook.documents.parser import parse
@@ -33,10 +33,10 @@ from webhook.engine.snapshot import Snapshot
 from webhook.model.quantity import parse_quantity
 from webhook.model.taints import parse_taint
 from webhook.policy.loader import load_policy, parse_selector
+from webhook.runtime.state import State
 from webhook.server.admission import mutate, validate
 from webhook.server.policy_admission import validate_policy
 from webhook.server.review import NotAReviewError, read_request, write_response
-from webhook.server.state import State
 
 POLICY = yaml.safe_load((EXAMPLES / "policy.yaml").read_text())
 RICH = {

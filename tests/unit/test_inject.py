@@ -1,7 +1,7 @@
 import pytest
 
+from harness.objects import GPU, L4, SPOT, deployment, expressions, job, owned_by, pod, policy
 from tests.support.judging import added, outcome
-from tests.support.objects import GPU, L4, SPOT, deployment, expressions, job, owned_by, pod, policy
 
 SPOT_TAINT = f"{SPOT}=true:NoSchedule"
 GPU_TAINT = f"{GPU}:NoSchedule"

@@ -1,7 +1,6 @@
 import pytest
 
-from tests.support.judging import message, outcome, snapshot_of, workload_of
-from tests.support.objects import (
+from harness.objects import (
     GPU,
     ZONE,
     expressions,
@@ -13,6 +12,7 @@ from tests.support.objects import (
     stateful_set,
     thing,
 )
+from tests.support.judging import message, outcome, snapshot_of, workload_of
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import judge
 from webhook.policy.policy import BUILT_IN

@@ -1,8 +1,8 @@
 import pytest
 
+from harness.objects import L4, T4, hpa, policy, stateful_set, template, thing
 from tests.support.judging import message, outcome
 from tests.support.ml_objects import OF_SIZE, ONE, job_set, kubeflow, ray, replicated_job, volcano
-from tests.support.objects import L4, T4, hpa, policy, stateful_set, template, thing
 
 LIMITS = policy(nap={"nvidia-l4": 4, "nvidia-tesla-t4": 4})
 

@@ -1,7 +1,6 @@
 import pytest
 
-from tests.support.judging import message, outcome, verdict
-from tests.support.objects import (
+from harness.objects import (
     ACCELERATOR,
     GPU,
     L4,
@@ -14,6 +13,7 @@ from tests.support.objects import (
     policy,
     stateful_set,
 )
+from tests.support.judging import message, outcome, verdict
 
 A100 = {ACCELERATOR: "nvidia-tesla-a100"}
 CLIENTS = "cloud.google.com/gke-max-shared-clients-per-gpu"

@@ -1,7 +1,6 @@
 import pytest
 
-from tests.support.judging import message, outcome
-from tests.support.objects import (
+from harness.objects import (
     L4,
     ZONE,
     deployment,
@@ -12,6 +11,7 @@ from tests.support.objects import (
     policy,
     stateful_set,
 )
+from tests.support.judging import message, outcome
 
 THREE_NODES = policy("none", pools=[{"name": "main", "maxNodes": 3}])
 

@@ -5,7 +5,7 @@ import jsonschema
 import pytest
 import yaml
 
-from tests.support import EXAMPLES
+from harness import EXAMPLES
 from webhook.documents.errors import InputError
 from webhook.model.findings import Rule
 from webhook.policy.files import read_policy

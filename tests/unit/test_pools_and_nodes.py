@@ -1,7 +1,6 @@
 import pytest
 
-from tests.support.judging import message, outcome
-from tests.support.objects import (
+from harness.objects import (
     GPU,
     L4,
     SPOT,
@@ -13,6 +12,7 @@ from tests.support.objects import (
     stateful_set,
     thing,
 )
+from tests.support.judging import message, outcome
 
 POOL_LABEL = "cloud.google.com/gke-nodepool"
 CLASS_LABEL = "cloud.google.com/compute-class"

@@ -5,9 +5,7 @@ import random
 
 import pytest
 
-from tests.support.judging import outcome
-from tests.support.ml_objects import ONE, OTHER, ray, volcano_job
-from tests.support.objects import (
+from harness.objects import (
     GPU,
     L4,
     REQUIRED,
@@ -20,6 +18,8 @@ from tests.support.objects import (
     template,
     thing,
 )
+from tests.support.judging import outcome
+from tests.support.ml_objects import ONE, OTHER, ray, volcano_job
 from webhook.capacity.source import Limit, Offer
 from webhook.engine import knapsack
 from webhook.engine.counting import count_pods, runs_alone, slot_for

@@ -5,9 +5,7 @@ import jsonpatch
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
-from tests.support.judging import snapshot_of, verdict
-from tests.support.ml_objects import volcano_job
-from tests.support.objects import (
+from harness.objects import (
     ACCELERATOR,
     GPU,
     SPOT,
@@ -22,11 +20,13 @@ from tests.support.objects import (
     template,
     thing,
 )
+from tests.support.judging import snapshot_of, verdict
+from tests.support.ml_objects import volcano_job
 from webhook.engine.knapsack import Item, most_pods
 from webhook.model.requirements import requirement
+from webhook.runtime.state import State
 from webhook.server.admission import mutate
 from webhook.server.review import read_request
-from webhook.server.state import State
 
 TYPES = ["nvidia-l4", "nvidia-tesla-t4", "nvidia-tesla-a100", "nvidia-h200-141gb", "nvidia-new"]
 LABELS = {

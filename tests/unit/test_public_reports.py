@@ -1,7 +1,6 @@
 """Public reports of Pending pods, each rebuilt as a small input. The docstring is the source."""
 
-from tests.support.judging import added, message, outcome
-from tests.support.objects import (
+from harness.objects import (
     ACCELERATOR,
     GPU,
     L4,
@@ -15,6 +14,7 @@ from tests.support.objects import (
     policy,
     stateful_set,
 )
+from tests.support.judging import added, message, outcome
 
 EKS = policy("eks")
 TYPE = "node.kubernetes.io/instance-type"

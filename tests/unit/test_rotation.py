@@ -2,8 +2,8 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from webhook.cluster.rotation import Material, Plan, advance
-from webhook.server import x509
+from webhook.certificates import x509
+from webhook.certificates.rotation import Material, Plan, advance
 
 START = datetime(2030, 1, 1, tzinfo=UTC)
 PLAN = Plan(["podfit.podfit-system.svc"], timedelta(days=300), timedelta(days=90))

@@ -1,8 +1,6 @@
 import pytest
 
-from tests.support.judging import message, outcome
-from tests.support.ml_objects import volcano_job
-from tests.support.objects import (
+from harness.objects import (
     ACCELERATOR,
     L4,
     SPOT,
@@ -16,6 +14,8 @@ from tests.support.objects import (
     template,
     thing,
 )
+from tests.support.judging import message, outcome
+from tests.support.ml_objects import volcano_job
 
 LIMITS = policy(nap={"nvidia-tesla-t4": 2, "nvidia-l4": 1, "nvidia-tesla-v100": 2})
 OVER = {"select": T4, "gpus": 4}

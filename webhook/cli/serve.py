@@ -11,12 +11,12 @@ import click
 from webhook.cli import options
 from webhook.cluster import names
 from webhook.policy.files import read_policy
-from webhook.server import reload
+from webhook.runtime import reload
+from webhook.runtime.logs import log_as_json
+from webhook.runtime.settings import Settings
+from webhook.runtime.state import State
 from webhook.server.app import create_app
-from webhook.server.logs import log_as_json
 from webhook.server.runner import Server, listen
-from webhook.server.settings import Settings
-from webhook.server.state import State
 
 _SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"([0-9]{1,5}(?:\.[0-9]+)?)([smhd]?)")

@@ -3,12 +3,12 @@
 from datetime import UTC, datetime
 from pathlib import Path
 
+from webhook.certificates import x509
 from webhook.cluster.api import Api
 from webhook.cluster.registrations import read_registrations, trust
 from webhook.cluster.trust_keeper import keep_reconciling
 from webhook.documents.errors import InputError
-from webhook.server import x509
-from webhook.server.state import State
+from webhook.runtime.state import State
 
 _POLL_SECONDS = 5.0
 

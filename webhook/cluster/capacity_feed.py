@@ -16,8 +16,8 @@ from webhook.capacity.inventory import (
 from webhook.cluster.api import Api, Object, Resource
 from webhook.cluster.mirror import Mirror
 from webhook.documents.errors import FieldError
-from webhook.server.logs import log
-from webhook.server.state import State
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 
 # Changes come in bursts. The pause joins them, and leaves most of the time to requests.
 _SHORTEST_PAUSE_SECONDS = 0.1

@@ -9,13 +9,13 @@ from datetime import UTC, datetime, timedelta
 
 from cryptography.x509 import Certificate
 
+from webhook.certificates import x509
+from webhook.certificates.rotation import Material, Plan, advance
 from webhook.cluster.api import Api, Object, core
 from webhook.cluster.registrations import Registration, read_registrations, trust
-from webhook.cluster.rotation import Material, Plan, advance
 from webhook.cluster.trust_keeper import keep_reconciling
-from webhook.server import x509
-from webhook.server.logs import log
-from webhook.server.state import State
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 
 _IDLE_PAUSE = timedelta(minutes=1)
 

@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterator
 from datetime import UTC, datetime
 from typing import NamedTuple
 
+from webhook.certificates import x509
 from webhook.cluster import names
 from webhook.cluster.api import Api, ApiError, Resource, core
 from webhook.cluster.policy_feed import policy_in
@@ -21,8 +22,7 @@ from webhook.model.requirements import matches
 from webhook.model.text import listing
 from webhook.policy.loader import POLICY_KEY
 from webhook.policy.policy import BUILT_IN
-from webhook.server import x509
-from webhook.server.probe import PROBE_LABEL, ProbeAnswer
+from webhook.runtime.probe import PROBE_LABEL, ProbeAnswer
 from webhook.workloads import wire
 from webhook.workloads.selectors import label_selector
 

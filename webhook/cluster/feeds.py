@@ -1,15 +1,15 @@
 """Everything that a replica takes from its cluster."""
 
+from webhook.certificates.rotation import Plan
 from webhook.cluster import names
 from webhook.cluster.api import Api
 from webhook.cluster.ca_file import follow_ca_file
 from webhook.cluster.capacity_feed import CapacityFeed
 from webhook.cluster.certificate_secret import CertificateSecret
 from webhook.cluster.policy_feed import PolicyFeed
-from webhook.cluster.rotation import Plan
 from webhook.cluster.target_feed import follow_targets
-from webhook.server.settings import Settings
-from webhook.server.state import State
+from webhook.runtime.settings import Settings
+from webhook.runtime.state import State
 
 
 def connect(settings: Settings) -> Api:

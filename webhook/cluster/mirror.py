@@ -8,8 +8,8 @@ from typing import Generic, TypeVar
 
 from webhook.cluster.api import Api, ApiError, Object, Resource
 from webhook.cluster.backoff import Backoff
-from webhook.server.logs import log
-from webhook.server.state import State
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 
 T = TypeVar("T")
 

@@ -11,8 +11,8 @@ from webhook.documents.field import Field
 from webhook.policy.config_map import policy_bytes, policy_from
 from webhook.policy.loader import POLICY_KEY
 from webhook.policy.policy import BUILT_IN, Policy
-from webhook.server.logs import log
-from webhook.server.state import State
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 
 # The API server refuses a longer Event message.
 _MAX_EVENT_MESSAGE = 1024

@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 from webhook.cluster.api import Api, Object, Resource
 from webhook.cluster.mirror import Mirror
-from webhook.server.logs import log
-from webhook.server.state import State
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 
 _GROUP = "admissionregistration.k8s.io"
 MUTATING = Resource(_GROUP, ("v1",), "mutatingwebhookconfigurations")

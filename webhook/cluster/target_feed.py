@@ -6,7 +6,7 @@ from webhook.cluster.api import Api, Object, Resource
 from webhook.cluster.mirror import Mirror
 from webhook.documents.errors import FieldError
 from webhook.model.demand import Workload
-from webhook.server.state import State
+from webhook.runtime.state import State
 from webhook.workloads.kinds import KINDS, Kind
 from webhook.workloads.reader import read_workload
 

@@ -11,8 +11,8 @@ from webhook.cluster.registrations import (
     on_any_change,
 )
 from webhook.documents.errors import InputError
-from webhook.server.logs import log
-from webhook.server.state import State
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 
 
 def keep_reconciling(

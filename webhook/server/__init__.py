@@ -1,1 +1,1 @@
-"""The HTTPS side: AdmissionReview, Flask, gunicorn, TLS and metrics."""
+"""The HTTPS side: AdmissionReview, Flask and gunicorn."""

@@ -9,11 +9,11 @@ from webhook.engine.verdict import Context, injected, judge, scaled
 from webhook.model.demand import GroupKind, Ref, Workload
 from webhook.model.findings import Action, Verdict
 from webhook.model.text import listing
-from webhook.server.logs import log
+from webhook.runtime.logs import log
+from webhook.runtime.probe import PROBE_LABEL, ProbeAnswer
+from webhook.runtime.state import State
 from webhook.server.patch import dropped_taints, injection_patch
-from webhook.server.probe import PROBE_LABEL, ProbeAnswer
 from webhook.server.review import Request, Response, refusal
-from webhook.server.state import State
 from webhook.workloads.kinds import KINDS, POD, Kind, kind_of
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
 

@@ -7,12 +7,12 @@ import flask
 from prometheus_client import CONTENT_TYPE_LATEST
 from werkzeug.exceptions import BadRequest, HTTPException, UnsupportedMediaType
 
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 from webhook.server import admission
 from webhook.server.lean_flask import JsonResponse, LeanFlask
-from webhook.server.logs import log
 from webhook.server.policy_admission import validate_policy
 from webhook.server.review import NotAReviewError, Request, Response, read_request, write_response
-from webhook.server.state import State
 
 _JSON = "application/json"
 

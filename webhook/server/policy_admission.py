@@ -4,9 +4,9 @@ from webhook.documents.errors import FieldError, InputError
 from webhook.documents.field import Field
 from webhook.policy.config_map import policy_bytes, policy_from
 from webhook.policy.loader import POLICY_KEY
-from webhook.server.logs import log
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 from webhook.server.review import Request, Response, refusal
-from webhook.server.state import State
 
 
 def validate_policy(request: Request, state: State) -> Response:

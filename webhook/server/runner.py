@@ -14,9 +14,9 @@ from gunicorn.asgi.protocol import ASGIProtocol
 from gunicorn.workers import gasgi
 
 from webhook.documents.errors import InputError
+from webhook.runtime.logs import log, log_as_json
+from webhook.runtime.state import State
 from webhook.server.bridge import Bridge
-from webhook.server.logs import log, log_as_json
-from webhook.server.state import State
 
 # The API server keeps idle connections for 90 s. If podfit closed one first, a request
 # could be sent into it and be lost.

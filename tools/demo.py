@@ -5,18 +5,19 @@ import json
 import tempfile
 import textwrap
 from pathlib import Path
+from typing import Any
 
 import yaml
 
-from tests.support import EXAMPLES, ROOT
-from tests.support.certificates import write_certificates
-from tests.support.objects import review
-from tests.support.server import Server
+from harness import EXAMPLES, ROOT
+from harness.certificates import write_certificates
+from harness.objects import review
+from harness.server import Server
 
 _FIRST = ("spot-pod.yaml", "over-limit-job.yaml", "custom-label-job.yaml")
 
 
-def _show(label, text):
+def _show(label: str, text: str) -> None:
     print(
         textwrap.fill(
             text,
@@ -28,7 +29,7 @@ def _show(label, text):
     )
 
 
-def _send(server, subject):
+def _send(server: Server, subject: dict[str, Any]) -> None:
     question = review(subject, dryRun=True)
     patch = server.ask("/mutate", question).get("patch")
     answer = server.ask("/validate", question)
@@ -42,7 +43,7 @@ def _send(server, subject):
         _show("allowed", "as it is")
 
 
-def main():
+def main() -> None:
     certificates = write_certificates(ROOT / "certs")
     others = sorted({path.name for path in EXAMPLES.glob("*.yaml")} - {*_FIRST, "policy.yaml"})
     with (

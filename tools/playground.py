@@ -6,11 +6,11 @@ import tempfile
 from contextlib import suppress
 from pathlib import Path
 
-from tests.support import EXAMPLES, PODFIT
-from tests.support.installation import Installation
-from tests.support.objects import SPOT, node
-from tests.support.plane import ControlPlane
-from tests.support.programs import MissingProgramError, program
+from harness import EXAMPLES, PODFIT
+from harness.installation import Installation
+from harness.objects import SPOT, node
+from harness.plane import ControlPlane
+from harness.programs import MissingProgramError, program
 
 _GUIDE = """
 podfit is installed from manifests/install.yaml, with the examples' policy. There is one ordinary
@@ -30,7 +30,7 @@ In another terminal, in this folder:
 podfit's log is {log}. Ctrl-C removes it all."""
 
 
-def play(folder):
+def play(folder: Path) -> None:
     with ControlPlane(folder) as plane, Installation(plane) as installation:
         plane.apply(node("ordinary"), node("spot", {SPOT: "true"}, [f"{SPOT}=true:NoSchedule"]))
         installation.apply_manifest("Ignore")

@@ -9,9 +9,9 @@ import subprocess
 import threading
 from typing import NamedTuple
 
-from tests.support import free_port, wait_until
-from tests.support.certificates import write_certificates
-from tests.support.programs import program
+from harness import free_port, wait_until
+from harness.certificates import write_certificates
+from harness.programs import program
 from webhook.workloads.kinds import kind_of
 
 _CONTROLLERS = "deployment,replicaset,job,cronjob,statefulset,daemonset,horizontalpodautoscaling"

@@ -5,7 +5,7 @@ import itertools
 import threading
 from contextlib import suppress
 
-from tests.support import free_port
+from harness import free_port
 
 _PROBE_SECONDS = 0.1
 

@@ -10,8 +10,8 @@ from contextlib import closing, suppress
 
 from prometheus_client.parser import text_string_to_metric_families
 
-from tests.support import PODFIT, free_port, wait_until
-from tests.support.certificates import write_certificates
+from harness import PODFIT, free_port, wait_until
+from harness.certificates import write_certificates
 
 
 class Server:

@@ -5,7 +5,7 @@ import shutil
 import subprocess
 import sys
 
-from tests.support import ROOT
+from harness import ROOT
 
 TOOLS = ROOT / ".tools"
 

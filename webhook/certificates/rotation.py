@@ -14,8 +14,8 @@ from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.hazmat.primitives.serialization import load_pem_private_key
 from cryptography.x509 import Certificate
 
-from webhook.server import x509
-from webhook.server.x509 import KeyPair
+from webhook.certificates import x509
+from webhook.certificates.x509 import KeyPair
 
 # A certificate is renewed when this share of its life is left.
 _RENEW_AT = 1 / 3

@@ -5,9 +5,9 @@ import tempfile
 import threading
 from datetime import timedelta
 
-from webhook.server import x509
-from webhook.server.logs import log
-from webhook.server.metrics import Metrics
+from webhook.certificates import x509
+from webhook.runtime.logs import log
+from webhook.runtime.metrics import Metrics
 
 
 def make_context(certificate_pem: bytes, key_pem: bytes) -> ssl.SSLContext:

@@ -4,10 +4,10 @@ import json
 
 import yaml
 
-from tests.support import INSTALL, PODFIT, wait_until
-from tests.support.balancer import Balancer
-from tests.support.objects import pod
-from tests.support.server import Server
+from harness import INSTALL, PODFIT, wait_until
+from harness.balancer import Balancer
+from harness.objects import pod
+from harness.server import Server
 from webhook.policy.loader import load_policy
 
 HOME = "podfit-system"

@@ -3,7 +3,7 @@
 from datetime import timedelta
 from typing import NamedTuple
 
-from webhook.server import x509
+from webhook.certificates import x509
 
 SERVICE_HOST = "podfit.podfit-system.svc"
 

@@ -11,8 +11,8 @@ from webhook.capacity.inventory import take_inventory
 from webhook.documents.errors import InputError
 from webhook.documents.files import STDIN, expand
 from webhook.policy.files import read_policy
-from webhook.server.logs import log
-from webhook.server.state import State
+from webhook.runtime.logs import log
+from webhook.runtime.state import State
 
 _POLL_SECONDS = 0.25
 # Up to this size a file's content is compared; a larger one's time and size stand for it.

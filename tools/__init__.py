@@ -1,0 +1,1 @@
+"""Programs for people who work on podfit. The Makefile runs them."""

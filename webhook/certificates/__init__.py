@@ -1,0 +1,1 @@
+"""Making and renewing certificates, without I/O."""

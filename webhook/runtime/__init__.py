@@ -1,0 +1,1 @@
+"""What a process knows and reports: state, logs and metrics."""

@@ -1,0 +1,76 @@
+"""What a replica knows. Background threads write it; requests only read it."""
+
+import threading
+
+from webhook.capacity.inventory import Inventory
+from webhook.engine.snapshot import Snapshot
+from webhook.model.demand import Ref, Workload
+from webhook.policy.policy import BUILT_IN, Policy
+from webhook.runtime.logs import log
+from webhook.runtime.metrics import Metrics
+from webhook.runtime.policy_memory import PolicyMemory
+from webhook.runtime.tls import Certificates
+
+
+class State:
+    def __init__(self) -> None:
+        self.metrics = Metrics()
+        self.certificates = Certificates(self.metrics)
+        self.snapshot = Snapshot(BUILT_IN)
+        self.policy_state = "fallback"
+        # Why the policy in force is not the one that was asked for.
+        self.policy_fault = "the policy has not been read yet"
+        self.policy_read = threading.Event()
+        # The workloads that can be scaled. Single reads and writes of a dict are atomic.
+        self.targets: dict[Ref, Workload] = {}
+        self.unreadable: frozenset[str] = frozenset()
+        self.draining = False
+        # What a new worker waits a moment for, before it takes requests.
+        self.first_reads = [self.policy_read, self.certificates.loaded]
+        self.metrics.policy_state.state(self.policy_state)
+        self._lock = threading.Lock()
+        self._memory = PolicyMemory()
+
+    def why_unready(self) -> str:
+        if self.draining:
+            return "shutting down"
+        if not self.certificates.loaded.is_set():
+            return "no certificate yet"
+        return "" if self.policy_read.is_set() else "the policy has not been read yet"
+
+    def use_policy(self, policy: Policy) -> None:
+        with self._lock:
+            self.snapshot = Snapshot(policy, self.snapshot.inventory)
+        self._memory.keep(policy)
+        log.info("policy in force", extra={"fields": {"policy": policy.digest}})
+        for warning in policy.warnings:
+            log.warning(warning)
+        self._set_policy_state("built-in" if policy is BUILT_IN else "loaded", "")
+
+    def recall_policy(self) -> None:
+        """Start from the last good policy of the worker that this one replaces."""
+        policy = self._memory.recall()
+        if policy and policy.digest != self.snapshot.policy.digest:
+            self.snapshot, self.policy_state = Snapshot(policy, self.snapshot.inventory), "stale"
+
+    def keep_policy(self, fault: str) -> str:
+        """Go on with the policy in force, and return the line that says so."""
+        fallback = self.policy_state == "fallback"
+        kept = "the built-in policy applies" if fallback else "the last good policy stays in force"
+        log.error("%s; %s", fault, kept)
+        self._set_policy_state("fallback" if fallback else "stale", fault)
+        return f"{fault}; {kept}"
+
+    def _set_policy_state(self, name: str, fault: str) -> None:
+        self.policy_state, self.policy_fault = name, fault
+        self.metrics.policy_state.state(name)
+        self.policy_read.set()
+
+    def use_inventory(self, inventory: Inventory) -> None:
+        with self._lock:
+            self.snapshot = Snapshot(self.snapshot.policy, inventory)
+
+    def report_source(self, source: str, readable: bool) -> None:
+        with self._lock:
+            self.unreadable = self.unreadable - {source} if readable else self.unreadable | {source}
+        self.metrics.source_up.labels(source).set(readable)
