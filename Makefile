@@ -35,7 +35,8 @@ format: $(READY) ## Format the code
 	$(BIN)/ruff format .
 	$(BIN)/ruff check --fix .
 
-manifests: $(READY) ## Render manifests/install.yaml from the chart
+manifests: $(READY) ## Render the chart's list of kinds, and manifests/install.yaml
+	$(BIN)/python -m tools.chart_kinds > manifests/chart/files/kinds.yaml
 	helm=$$($(BIN)/python -m harness.programs helm) && \
 		"$$helm" template podfit manifests/chart --namespace podfit-system \
 		--kube-version 1.30.0 --set createNamespace=true > manifests/install.yaml

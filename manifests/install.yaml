@@ -68,19 +68,19 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [podfit]
     verbs: [get, list, watch, patch]
-  - {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
-  - {apiGroups: [karpenter.sh], resources: [nodepools, provisioners], verbs: [list, watch]}
-  - {apiGroups: [cloud.google.com], resources: [computeclasses], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [list, watch]}
-  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
+  - {apiGroups: [""], resources: ["namespaces","nodes"], verbs: [list, watch]}
+  - {apiGroups: ["apps"], resources: ["deployments","replicasets","statefulsets"], verbs: [list, watch]}
+  - {apiGroups: ["cloud.google.com"], resources: ["computeclasses"], verbs: [list, watch]}
+  - {apiGroups: ["karpenter.sh"], resources: ["nodepools","provisioners"], verbs: [list, watch]}
+  - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: ["leaderworkersets"], verbs: [list, watch]}
   # To notice at once when one of those kinds is installed.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
-      - nodepools.karpenter.sh
-      - provisioners.karpenter.sh
       - computeclasses.cloud.google.com
       - leaderworkersets.leaderworkerset.x-k8s.io
+      - nodepools.karpenter.sh
+      - provisioners.karpenter.sh
     verbs: [watch]
 ---
 # Source: podfit/templates/rbac.yaml

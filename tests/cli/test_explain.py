@@ -31,6 +31,14 @@ def test_a_source_that_can_run_the_pod_gets_a_tick(podfit):
     assert "  ✓ pool batch\n" in done.stdout
 
 
+def test_explain_and_check_agree_on_a_rule_that_the_policy_ignores(podfit, write):
+    rules = {**yaml.safe_load((EXAMPLES / "policy.yaml").read_text()), "actions": {"*": "ignore"}}
+    arguments = "--policy", write("policy.yaml", rules), EXAMPLES / "over-limit-job.yaml"
+    explained = podfit("explain", *arguments)
+    assert (podfit("check", "--strict", *arguments).returncode, explained.returncode) == (0, 0)
+    assert "the policy ignores gpu-limit" in explained.stdout
+
+
 def test_an_autoscaler_log_entry_becomes_plain_words(podfit):
     shown = podfit("explain", "--log", LOG).stdout
     assert (

@@ -11,8 +11,8 @@ from harness import CHART, INSTALL, ROOT, wait_until
 from harness.certificates import write_certificates
 from harness.installation import CONFIG_MAP, HOME, REGISTRATIONS, SECRET, Installation
 from harness.objects import node, pod, policy
+from tools.chart_kinds import render
 from webhook.certificates import x509
-from webhook.workloads.kinds import KINDS
 
 
 @pytest.fixture
@@ -43,11 +43,8 @@ def test_check_reads_what_kustomize_and_helm_build(helm, plane, podfit, write):
         assert done.stdout == "1 workload: 0 denied, 0 with warnings\n"
 
 
-def test_every_judged_kind_is_registered(helm):
-    rules = rendered(helm)["ValidatingWebhookConfiguration"]["webhooks"][0]["rules"]
-    registered = {(rule["apiGroups"][0], name) for rule in rules for name in rule["resources"]}
-    scalable = {(kind.group, f"{kind.plural}/scale") for kind in KINDS.values() if kind.scalable}
-    assert registered == {(kind.group, kind.plural) for kind in KINDS.values()} | scalable
+def test_the_chart_s_kinds_are_those_of_the_tables():
+    assert (CHART / "files" / "kinds.yaml").read_text() == render(), "run `make manifests`"
 
 
 def test_no_certificate_or_policy_is_rendered_unless_given(helm):

@@ -20,7 +20,7 @@ from harness.objects import (
 )
 from tests.support.judging import outcome
 from tests.support.ml_objects import ONE, OTHER, ray, volcano_job
-from webhook.capacity.source import Limit, Offer
+from webhook.capacity.source import Limit, NodeType
 from webhook.engine import knapsack
 from webhook.engine.counting import count_pods, runs_alone, slot_for
 
@@ -43,7 +43,7 @@ def random_cluster(seed):
         limits = (rng.choice(node_limits), *rng.sample(others, rng.randint(0, 3)))
         standing, fixed = rng.choice([0, 0, 0, 1, 2]), rng.random() < 0.15
         room = {GPU: cards * shares, "cpu": cpus}
-        kinds.append(Offer(key, room, size, limits, shares, standing, fixed))
+        kinds.append(NodeType(key, room, size, limits, shares, standing, fixed))
     return {GPU: rng.randint(1, 3), "cpu": rng.randint(1, 3)}, kinds
 
 

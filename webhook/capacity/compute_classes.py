@@ -4,14 +4,13 @@ from collections.abc import Sequence
 from typing import Any
 
 from msgspec import Struct
-from msgspec.structs import replace
 
-from webhook.capacity.gke_machines import gpu_offers, shares_asked
-from webhook.capacity.source import Miss, Reply, Supply, gather
+from webhook.capacity.gke_node_types import gpu_node_types, shares_asked
+from webhook.capacity.source import Match, Mismatch, SourceResult, gather
 from webhook.documents.field import Field
 from webhook.model.demand import Selection
 from webhook.model.labels import GKE_ACCELERATOR, GKE_COMPUTE_CLASS
-from webhook.model.requirements import Term, one_of, term_of, wanted_for
+from webhook.model.requirements import Term, wanted_for
 from webhook.model.resources import NVIDIA_GPU
 from webhook.model.text import listing
 
@@ -33,8 +32,6 @@ class ComputeClass(Struct, frozen=True):
 
 
 class DefaultClass(Struct, frozen=True):
-    """GKE adds this class's selector to a namespace's Pods, so no template shows it."""
-
     namespace: str
     name: str
 
@@ -44,13 +41,6 @@ def read_namespace(data: dict[str, Any]) -> DefaultClass | None:
     names = (metadata["labels"][key].text() for key in _NAMESPACE_LABELS)
     name = next(filter(None, names), "")
     return DefaultClass(metadata["name"].text(), name) if name else None
-
-
-def with_default_class(selection: Selection, name: str) -> Selection:
-    if any(key == GKE_COMPUTE_CLASS for term in selection.terms for key, _ in term):
-        return selection
-    terms = tuple(term_of([*term, (GKE_COMPUTE_CLASS, one_of(name))]) for term in selection.terms)
-    return replace(selection, terms=terms, names=selection.names | {(GKE_COMPUTE_CLASS, name)})
 
 
 def read_compute_class(data: dict[str, Any]) -> ComputeClass:
@@ -76,24 +66,24 @@ class ComputeClassSource:
         self._listed = classes is not None
         self._classes = {found.name: found for found in classes or ()}
 
-    def reply(self, selection: Selection) -> Reply | None:
+    def ask(self, selection: Selection) -> SourceResult | None:
         chosen = [(name, term) for term in selection.terms for name in self._names(term)]
         if not chosen:
             return None
         source = f"ComputeClass {listing((name for name, _ in chosen), 'or')}"
-        answers: list[list[Supply] | list[Miss]] = []
+        by_term: list[list[Match] | list[Mismatch]] = []
         for name, term in chosen:
             found = self._classes.get(name)
             if found is None and self._is_known_missing(name):
                 wanted = wanted_for(term, GKE_COMPUTE_CLASS)
-                answers.append([Miss(GKE_COMPUTE_CLASS, wanted, (*self._classes, *_BUILT_IN))])
+                by_term.append([Mismatch(GKE_COMPUTE_CLASS, wanted, (*self._classes, *_BUILT_IN))])
             elif found is None:
-                return Reply(source, unknown="podfit has not read its machines")
+                return SourceResult(source, unknown="podfit has not read its machines")
             elif found.gpu_types is None or set(selection.devices) - {NVIDIA_GPU}:
-                return Reply(source, unknown="podfit has no table of its machines")
+                return SourceResult(source, unknown="podfit has no table of its machines")
             else:
-                answers.append(_answer(found.gpu_types, term))
-        return gather(source, answers)
+                by_term.append(_match(found.gpu_types, term))
+        return gather(source, by_term)
 
     def _names(self, term: Term) -> list[str]:
         wanted = wanted_for(term, GKE_COMPUTE_CLASS)
@@ -106,10 +96,10 @@ class ComputeClassSource:
         return self._listed and name not in _BUILT_IN and not name.startswith(_BUILT_IN_PREFIXES)
 
 
-def _answer(gpu_types: tuple[str, ...], term: Term) -> list[Supply] | list[Miss]:
+def _match(gpu_types: tuple[str, ...], term: Term) -> list[Match] | list[Mismatch]:
     wanted = wanted_for(term, GKE_ACCELERATOR)
-    supplies = [
-        Supply(gpu_offers(name, shares_asked(name, term), ()))
+    matches = [
+        Match(gpu_node_types(name, shares_asked(name, term), ()))
         for name in filter(wanted.allows, gpu_types)
     ]
-    return supplies or [Miss(GKE_ACCELERATOR, wanted, gpu_types)]
+    return matches or [Mismatch(GKE_ACCELERATOR, wanted, gpu_types)]

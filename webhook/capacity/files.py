@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from webhook.capacity.inventory import CAPACITY_KINDS, CapacityItem
-from webhook.capacity.node_pool import NodePool
+from webhook.capacity.karpenter_reader import KarpenterPool
 from webhook.documents.errors import InputError
 from webhook.documents.field import Field
 from webhook.documents.files import expand, read_objects
@@ -28,7 +28,7 @@ def read_capacity(paths: Iterable[str]) -> list[CapacityItem]:
                 name = root["metadata"]["name"].text() or len(items)
                 if (item := kind.read(document.data)) is not None:
                     # Two versions of a pool both count: dropping one could cause a wrong denial.
-                    items[kind.name, item if isinstance(item, NodePool) else name] = item
+                    items[kind.name, item if isinstance(item, KarpenterPool) else name] = item
                 useful += 1
         if other and not useful:
             names = listing((kind.name for kind in CAPACITY_KINDS), "or", most=8)

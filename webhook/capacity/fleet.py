@@ -2,8 +2,8 @@
 
 from collections.abc import Sequence
 
-from webhook.capacity.label_index import LabelIndex
-from webhook.capacity.node import Node, NodeShape
+from webhook.capacity.node_reader import Node, NodeShape
+from webhook.model.label_index import LabelIndex
 from webhook.model.requirements import Term
 
 

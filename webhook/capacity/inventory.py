@@ -11,20 +11,21 @@ from webhook.capacity.compute_classes import (
     read_compute_class,
     read_namespace,
 )
+from webhook.capacity.declared_pools import DeclaredPoolSource
 from webhook.capacity.fleet import Fleet
 from webhook.capacity.karpenter import KarpenterSource
+from webhook.capacity.karpenter_reader import KarpenterPool, read_karpenter_pool
+from webhook.capacity.live_nodes import LiveNodeSource
 from webhook.capacity.nap import NapSource
 from webhook.capacity.nap_limits import NapLimits
-from webhook.capacity.node import Node, read_node
-from webhook.capacity.node_pool import NodePool, read_node_pool
-from webhook.capacity.nodes import NodeSource
-from webhook.capacity.pools import PoolSource
-from webhook.capacity.source import Source
+from webhook.capacity.node_reader import Node, read_node
+from webhook.capacity.source import Limit, Source
 from webhook.capacity.unknowns import UndeclaredNames, UnreadSource
 from webhook.model import labels
+from webhook.model.resources import GPUS
 from webhook.policy.policy import Policy
 
-CapacityItem: TypeAlias = Node | NodePool | ComputeClass | DefaultClass
+CapacityItem: TypeAlias = Node | KarpenterPool | ComputeClass | DefaultClass
 
 
 class CapacityKind(NamedTuple):
@@ -38,8 +39,8 @@ class CapacityKind(NamedTuple):
 
 CAPACITY_KINDS = (
     CapacityKind("", ("v1",), "Node", "nodes", read_node),
-    CapacityKind("karpenter.sh", ("v1", "v1beta1"), "NodePool", "nodepools", read_node_pool),
-    CapacityKind("karpenter.sh", ("v1alpha5",), "Provisioner", "provisioners", read_node_pool),
+    CapacityKind("karpenter.sh", ("v1", "v1beta1"), "NodePool", "nodepools", read_karpenter_pool),
+    CapacityKind("karpenter.sh", ("v1alpha5",), "Provisioner", "provisioners", read_karpenter_pool),
     CapacityKind("cloud.google.com", ("v1",), "ComputeClass", "computeclasses", read_compute_class),
     CapacityKind("", ("v1",), "Namespace", "namespaces", read_namespace),
 )
@@ -48,13 +49,18 @@ CAPACITY_KINDS = (
 @dataclass(frozen=True)
 class Inventory:
     fleet: Fleet | None = None
-    node_pools: tuple[NodePool, ...] = ()
+    node_pools: tuple[KarpenterPool, ...] = ()
     # None until all of them have been listed.
     compute_classes: tuple[ComputeClass, ...] | None = None
     # The kinds that should have been read, and never were.
     unread: tuple[str, ...] = ()
     # By namespace.
     default_classes: Mapping[str, str] = field(default_factory=dict)
+
+    def default_selector(self, namespace: str) -> tuple[str, str] | None:
+        """The label that the platform selects for a namespace's Pods, so no template shows it."""
+        name = self.default_classes.get(namespace)
+        return (labels.GKE_COMPUTE_CLASS, name) if name else None
 
 
 def take_inventory(
@@ -65,7 +71,7 @@ def take_inventory(
     classes = tuple(item for item in found if isinstance(item, ComputeClass))
     return Inventory(
         fleet=Fleet(nodes) if nodes else None,
-        node_pools=tuple(item for item in found if isinstance(item, NodePool)),
+        node_pools=tuple(item for item in found if isinstance(item, KarpenterPool)),
         compute_classes=classes if classes or classes_listed else None,
         # Namespaces matter only for their default classes.
         unread=tuple(kind for kind in unread if kind != "Namespace" or classes),
@@ -78,6 +84,11 @@ def is_described(policy: Policy, inventory: Inventory) -> bool:
     return bool(policy.nap or policy.pools or inventory.node_pools)
 
 
+def gpu_limits(policy: Policy, inventory: Inventory) -> list[Limit]:
+    own = (x for pool in inventory.node_pools for x in pool.limits if x.resource in GPUS)
+    return [*NapLimits(policy.nap).by_gpu_type.values(), *own]
+
+
 def build_sources(policy: Policy, inventory: Inventory) -> list[Source]:
     limits, provider, fleet = NapLimits(policy.nap), policy.provider, inventory.fleet
     sources: list[Source] = [UnreadSource(f"{kind} objects") for kind in inventory.unread]
@@ -85,10 +96,10 @@ def build_sources(policy: Policy, inventory: Inventory) -> list[Source]:
     sources.append(ComputeClassSource(inventory.compute_classes))
     if policy.nap:
         sources.append(NapSource(policy.nap, limits))
-    sources += [PoolSource(pool, provider, limits, fleet) for pool in policy.pools]
+    sources += [DeclaredPoolSource(pool, provider, limits, fleet) for pool in policy.pools]
     sources += [KarpenterSource(pool, provider) for pool in inventory.node_pools]
     if fleet:
-        sources.append(NodeSource(fleet, limits, policy.pools, inventory.node_pools))
+        sources.append(LiveNodeSource(fleet, limits, policy.pools, inventory.node_pools))
     return sources
 
 

@@ -1,19 +1,26 @@
 """The nodes that Karpenter would launch for one NodePool."""
 
-from functools import cached_property
+from functools import cache, cached_property
 
-from webhook.capacity.aws_instances import PREFIX, instance_table
-from webhook.capacity.node_pool import AUTO_MODE, AWS, AZURE, NodePool, on_cloud, without_aliases
+from webhook.capacity.karpenter_reader import (
+    AUTO_MODE,
+    AWS,
+    AZURE,
+    KarpenterPool,
+    on_cloud,
+    without_aliases,
+)
 from webhook.capacity.source import (
-    Miss,
-    Offer,
-    Reply,
-    Supply,
+    Match,
+    Mismatch,
+    NodeType,
+    SourceResult,
     gather,
-    misses_of,
+    mismatches_of,
     untolerated,
     zones_of,
 )
+from webhook.machines.ec2 import PREFIX, instance_table
 from webhook.model import labels
 from webhook.model.demand import Selection
 from webhook.model.quantity import UNIT
@@ -27,7 +34,7 @@ from webhook.model.requirements import (
     wanted_for,
 )
 from webhook.model.resources import CPU, GPUS, NODES, NVIDIA_GPU
-from webhook.policy.providers import Provider
+from webhook.policy.provider import Provider
 
 _CORE_LABELS = {
     labels.KARPENTER_CAPACITY_TYPE: one_of("spot", "on-demand", "reserved"),
@@ -51,22 +58,29 @@ _SHARING_LABELS = ("nvidia.com/device-plugin.config", "nvidia.com/mig.config")
 
 
 class KarpenterSource:
-    def __init__(self, pool: NodePool, provider: Provider) -> None:
+    def __init__(self, pool: KarpenterPool, provider: Provider) -> None:
         self._pool = pool = on_cloud(pool, _CLOUDS_BY_PROVIDER.get(provider.name, ""))
         self._name = f"{pool.kind} {pool.name}"
         self._own = dict(pool.requirements)
         every_domain = (*(d for ds in _CLOUD_DOMAINS.values() for d in ds), *provider.domains)
         self._domains = _CLOUD_DOMAINS.get(pool.cloud, (pool.cloud, *every_domain))
+        if pool.cloud in (AWS, AUTO_MODE):
+            # Now, so that no review waits for the table's file.
+            _ec2_sizes()
 
-    def reply(self, selection: Selection) -> Reply:
+    def ask(self, selection: Selection) -> SourceResult:
         terms = [without_aliases(term) for term in selection.terms]
         if self._pool.cloud == AWS and any(map(self._may_be_unlisted, terms)):
-            return Reply(self._name, unknown="it may launch machines that podfit's table lacks")
-        reply = gather(self._name, (self._answer(term, selection) for term in terms))
-        shared = any(key in self._own for key in _SHARING_LABELS)
-        if reply.supplies and shared and NVIDIA_GPU in selection.devices:
-            return Reply(self._name, unknown="its GPUs may be split into shares after launch")
-        return reply
+            return SourceResult(
+                self._name, unknown="it may launch machines that podfit's table lacks"
+            )
+        result = gather(self._name, (self._match(term, selection) for term in terms))
+        split = any(key in self._own for key in _SHARING_LABELS)
+        if result.matches and split and NVIDIA_GPU in selection.devices:
+            return SourceResult(
+                self._name, unknown="its GPUs may be split into shares after launch"
+            )
+        return result
 
     def _has(self, key: str) -> Requirement:
         if key in self._own:
@@ -76,51 +90,54 @@ class KarpenterSource:
         return ANYTHING if labels.in_domains(key, self._domains) else ABSENT
 
     def _may_be_unlisted(self, term: Term) -> bool:
-        if misses_of(term, self._has, ()):
+        if mismatches_of(term, self._has, ()):
             return False
         return instance_table().lacks_some(term_of(self._pool.requirements + term))
 
-    def _answer(self, term: Term, selection: Selection) -> list[Supply] | list[Miss]:
-        if misses := misses_of(term, self._has, (*self._own, *_CORE_LABELS)):
-            return misses
+    def _match(self, term: Term, selection: Selection) -> list[Match] | list[Mismatch]:
+        if mismatches := mismatches_of(term, self._has, (*self._own, *_CORE_LABELS)):
+            return mismatches
         both = term_of(self._pool.requirements + term)
         if self._pool.cloud != AWS:
-            offers = self._offers_from_labels(both)
+            node_types = self._node_types_from_labels(both)
         else:
             found = instance_table().matching(both)
-            offers = [offer for members, offer in self._table_offers if members & found]
-        if not offers:
-            return self._machine_misses(term)
+            node_types = [
+                node_type for members, node_type in self._table_node_types if members & found
+            ]
+        if not node_types:
+            return self._machine_mismatches(term)
         # Machines without the device matter only for saying that none has it.
-        equipped = [o for o in offers if o.may_have(selection.devices)]
+        equipped = [t for t in node_types if t.may_have(selection.devices)]
         blocked = untolerated(self._pool.taints, selection)
-        return [Supply(tuple(equipped or offers), blocked, zones=zones_of(both, ANYTHING))]
+        return [Match(tuple(equipped or node_types), blocked, zones=zones_of(both, ANYTHING))]
 
     @cached_property
-    def _table_offers(self) -> list[tuple[int, Offer]]:
-        table, limits = instance_table(), self._pool.limits
-        own = table.matching(self._pool.requirements)
-        offers = [
-            (size.members, Offer((self._pool, position), size.room, size.charged, limits))
-            for position, size in enumerate(table.sizes)
-            if size.members & own
+    def _table_node_types(self) -> list[tuple[int, NodeType]]:
+        own, limits = instance_table().matching(self._pool.requirements), self._pool.limits
+        node_types = [
+            (members, NodeType((self._pool, position), room, size, limits))
+            for position, (members, room, size) in enumerate(_ec2_sizes())
+            if members & own
         ]
         # Those within the limits come first, so that the search for a fit ends early.
         return sorted(
-            offers, key=lambda o: any(o[1].size.get(x.resource, 0) > x.maximum for x in limits)
+            node_types, key=lambda t: any(t[1].size.get(x.resource, 0) > x.maximum for x in limits)
         )
 
-    def _machine_misses(self, term: Term) -> list[Miss]:
+    def _machine_mismatches(self, term: Term) -> list[Mismatch]:
         """No instance type meets the pool and the pod together."""
         table = instance_table()
         own = table.matching(self._pool.requirements)
-        misses = [
-            Miss(key, wanted, [v for v, mask in table.index.values(key).items() if mask & own])
+        mismatches = [
+            Mismatch(key, wanted, [v for v, mask in table.index.values(key).items() if mask & own])
             for key, wanted in table.described(term)
         ]
-        return [m for m in misses if not table.index.meeting(m.key, m.wanted) & own] or misses
+        return [
+            m for m in mismatches if not table.index.meeting(m.key, m.wanted) & own
+        ] or mismatches
 
-    def _offers_from_labels(self, term: Term) -> list[Offer]:
+    def _node_types_from_labels(self, term: Term) -> list[NodeType]:
         """Machines of which nothing is known but the size labels that the term fixes."""
         prefix = _SIZE_PREFIXES.get(self._pool.cloud, "")
         cpus = _numbers(wanted_for(term, prefix + "cpu"))
@@ -134,9 +151,20 @@ class KarpenterSource:
             for cards in ([0] if count == ABSENT else _numbers(count))
         ]
         return [
-            Offer((self._pool, term, position), room | gpus, size | gpus, self._pool.limits)
+            NodeType((self._pool, term, position), room | gpus, size | gpus, self._pool.limits)
             for position, gpus in enumerate(gpu_sizes or [{}])
         ]
+
+
+@cache
+def _ec2_sizes() -> list[tuple[int, dict[str, int], dict[str, int]]]:
+    """Each size's members, room and charge, made once for all pools."""
+    table = instance_table()
+    none = dict.fromkeys(table.devices, 0)
+    return [
+        (members, {**none, **machine.capacity}, {**none, **machine.charged, NODES: UNIT})
+        for members, machine in table.sizes
+    ]
 
 
 def _numbers(wanted: Requirement) -> list[int]:
@@ -151,5 +179,5 @@ def _absent_devices(term: Term) -> set[str]:
     if table.lacks_some(term):
         return set()
     found = table.matching(term)
-    rooms = [size.room for size in table.sizes if size.members & found]
+    rooms = [room for members, room, _ in _ec2_sizes() if members & found]
     return {name for name in table.devices if not any(room[name] for room in rooms)}

@@ -2,41 +2,35 @@
 
 from collections.abc import Iterator
 
-from webhook.capacity.gke_machines import gpu_offers, shares_asked
+from webhook.capacity.gke_node_types import gpu_node_types, shares_asked
 from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.source import (
-    Miss,
-    Offer,
-    Reply,
-    Supply,
+    Match,
+    Mismatch,
+    NodeType,
+    SourceResult,
     gather,
-    misses_of,
+    mismatches_of,
     untolerated,
     zones_of,
 )
-from webhook.model import labels
+from webhook.machines.gce import GPU_TYPES, GpuType
+from webhook.model import labels, requirements
 from webhook.model.demand import Selection
 from webhook.model.findings import Problem, Rule
-from webhook.model.gke_gpus import GPU_TYPES, GpuType
 from webhook.model.requirements import (
     ABSENT,
     ANYTHING,
     Requirement,
     Term,
-    matches,
     one_of,
     wanted_for,
 )
 from webhook.model.resources import NVIDIA_GPU
 from webhook.model.taints import EFFECTS, NO_SCHEDULE, PREFER_NO_SCHEDULE, Taint, tolerated_by_name
 from webhook.model.text import listing
+from webhook.policy import gke
 from webhook.policy.policy import Nap
-from webhook.policy.providers import (
-    GKE_ARM_TAINT,
-    GKE_DOMAINS,
-    GKE_PREEMPTIBLE_TAINT,
-    GKE_SPOT_TAINT,
-)
 
 _NAME = "NAP"
 _FRACTIONAL = {name for known in GPU_TYPES.values() for name in known.fractional_machines}
@@ -46,10 +40,10 @@ _GPU_TAINT = Taint(NVIDIA_GPU, "present", NO_SCHEDULE)
 _MODELS: tuple[tuple[dict[str, str], Taint | None], ...] = (
     ({labels.GKE_PROVISIONING: "standard"}, None),
     ({labels.GKE_PROVISIONING: "flex-start"}, None),
-    ({labels.GKE_PROVISIONING: "spot", labels.GKE_SPOT: "true"}, GKE_SPOT_TAINT),
+    ({labels.GKE_PROVISIONING: "spot", labels.GKE_SPOT: "true"}, gke.SPOT_TAINT),
     (
         {labels.GKE_PROVISIONING: "preemptible", labels.GKE_PREEMPTIBLE: "true"},
-        GKE_PREEMPTIBLE_TAINT,
+        gke.PREEMPTIBLE_TAINT,
     ),
 )
 _MODEL_KEYS = (labels.GKE_PROVISIONING, labels.GKE_SPOT, labels.GKE_PREEMPTIBLE)
@@ -60,54 +54,58 @@ class NapSource:
         self._limits = limits
         self._zones = one_of(*nap.locations) if nap.locations else ANYTHING
 
-    def reply(self, selection: Selection) -> Reply:
-        flaws = tuple(_custom_label_flaws(selection))
-        reply = gather(_NAME, (self._answer(term, selection, flaws) for term in selection.terms))
+    def ask(self, selection: Selection) -> SourceResult:
+        problems = tuple(_custom_label_problems(selection))
+        result = gather(_NAME, (self._match(term, selection, problems) for term in selection.terms))
         others = [name for name in selection.devices if name != NVIDIA_GPU]
         if any(_FRACTIONAL & wanted_for(t, labels.INSTANCE_TYPE).named for t in selection.terms):
             others.append("a part of a GPU")
-        if others and reply.supplies:
-            return Reply(
+        if others and result.matches:
+            return SourceResult(
                 _NAME, unknown=f"podfit has no table of its machines with {listing(others)}"
             )
-        return reply
+        return result
 
     def _has(self, key: str) -> Requirement:
         if key == labels.GKE_COMPUTE_CLASS:
             return ABSENT
         return self._zones if key in (labels.ZONE, labels.LEGACY_ZONE) else ANYTHING
 
-    def _answer(
-        self, term: Term, selection: Selection, flaws: tuple[Problem, ...]
-    ) -> list[Supply] | list[Miss]:
-        misses = misses_of(term, self._has, ()) + _creation_misses(term)
+    def _match(
+        self, term: Term, selection: Selection, problems: tuple[Problem, ...]
+    ) -> list[Match] | list[Mismatch]:
+        mismatches = mismatches_of(term, self._has, ()) + _creation_mismatches(term)
         model_term = tuple(pair for pair in term if pair[0] in _MODEL_KEYS)
-        model_taints = [taint for model, taint in _MODELS if matches(model_term, model)]
+        model_taints = [
+            taint for model, taint in _MODELS if requirements.matches(model_term, model)
+        ]
         if not model_taints:
-            misses += [
-                Miss(key, wanted, {model[key] for model, _ in _MODELS if key in model})
+            mismatches += [
+                Mismatch(key, wanted, {model[key] for model, _ in _MODELS if key in model})
                 for key, wanted in model_term
             ]
-        if misses:
-            return misses
+        if mismatches:
+            return mismatches
         blocked = _blocking_model_taint(model_taints, selection)
         zones = zones_of(term, self._zones)
         gpu_types = self._gpu_types(term, NVIDIA_GPU in selection.devices)
-        supplies = []
+        matches = []
         for name in gpu_types:
             known = GPU_TYPES.get(name, GpuType())
-            offers = gpu_offers(name, shares_asked(name, term), self._limits.on_new(name))
-            taints = (_GPU_TAINT, GKE_ARM_TAINT) if known.arm else (_GPU_TAINT,)
-            retired = (retirement([name]),) if known.retired else ()
-            supplies.append(
-                Supply(offers, blocked + untolerated(taints, selection), flaws + retired, zones)
+            node_types = gpu_node_types(name, shares_asked(name, term), self._limits.on_new(name))
+            taints = (_GPU_TAINT, gke.ARM_TAINT) if known.arm else (_GPU_TAINT,)
+            retired = (gke.retirement([name]),) if known.retired else ()
+            matches.append(
+                Match(
+                    node_types, blocked + untolerated(taints, selection), problems + retired, zones
+                )
             )
-        if supplies:
-            return supplies
+        if matches:
+            return matches
         if gpu_labels := _required_gpu_labels(term):
-            return [Miss(key, wanted, self._limits.by_gpu_type) for key, wanted in gpu_labels]
-        plain = Offer(_NAME, {NVIDIA_GPU: 0}, {}, self._limits.general)
-        return [Supply((plain,), blocked, flaws, zones)]
+            return [Mismatch(key, wanted, self._limits.by_gpu_type) for key, wanted in gpu_labels]
+        plain = NodeType(_NAME, {NVIDIA_GPU: 0}, {}, self._limits.general)
+        return [Match((plain,), blocked, problems, zones)]
 
     def _gpu_types(self, term: Term, requests_gpus: bool) -> list[str]:
         wanted, limits = wanted_for(term, labels.GKE_ACCELERATOR), self._limits
@@ -128,21 +126,15 @@ class NapSource:
         return [t for t in types if requests_gpus or limits.unlimited or t in limits.by_gpu_type]
 
 
-def retirement(gpu_types: list[str]) -> Problem:
-    gone = listing(f"{name} (since {GPU_TYPES[name].retired})" for name in gpu_types)
-    text = f"Google Cloud no longer offers {gone}. Select a current type, such as nvidia-l4."
-    return Problem(Rule.GPU_RETIRED, text)
-
-
 def _required_gpu_labels(term: Term) -> list[tuple[str, Requirement]]:
     keys = (labels.GKE_ACCELERATOR, labels.GKE_GPU)
     return [(key, wanted) for key, wanted in term if key in keys and not wanted.may_be_absent]
 
 
-def _creation_misses(term: Term) -> list[Miss]:
+def _creation_mismatches(term: Term) -> list[Mismatch]:
     """NAP chooses the names of its pools and nodes, so a pod cannot ask it for one."""
     names = (labels.GKE_NODE_POOL, labels.HOSTNAME)
-    return [Miss(key, wanted) for key, wanted in term if key in names and not wanted.inverted]
+    return [Mismatch(key, wanted) for key, wanted in term if key in names and not wanted.inverted]
 
 
 def _blocking_model_taint(taints: list[Taint | None], selection: Selection) -> tuple[Taint, ...]:
@@ -155,10 +147,10 @@ def _blocking_model_taint(taints: list[Taint | None], selection: Selection) -> t
 
 
 def _is_custom(key: str) -> bool:
-    return not labels.in_domains(key, GKE_DOMAINS)
+    return not labels.in_domains(key, gke.STANDARD.domains)
 
 
-def _custom_label_flaws(selection: Selection) -> Iterator[Problem]:
+def _custom_label_problems(selection: Selection) -> Iterator[Problem]:
     # NAP reads all terms as one, although the scheduler takes them as alternatives.
     custom = {
         key: wanted
@@ -170,8 +162,9 @@ def _custom_label_flaws(selection: Selection) -> Iterator[Problem]:
         if len(wanted.named) != 1:
             yield Problem(
                 Rule.NAP_CUSTOM_LABEL,
-                f"NAP creates no pool for {wanted.spell(key)}: a custom label needs exactly one "
-                "value. Name one and tolerate it, drop the selector, or declare the pool.",
+                f"NAP creates no pool for {wanted.spell(key)}: a custom label needs exactly "
+                "one value",
+                fix="Name one and tolerate it, drop the selector, or declare the pool.",
             )
             continue
         (value,) = wanted.named
@@ -182,6 +175,7 @@ def _custom_label_flaws(selection: Selection) -> Iterator[Problem]:
             yield Problem(
                 Rule.NAP_CUSTOM_LABEL,
                 f"NAP creates no pool for the custom label {key}={value} unless the pod "
-                f"tolerates it. Add a toleration for {taints[0]}, drop the selector, or declare "
+                "tolerates it",
+                fix=f"Add a toleration for {taints[0]}, drop the selector, or declare "
                 "the pool in podfit's policy.",
             )

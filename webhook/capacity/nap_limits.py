@@ -1,7 +1,7 @@
 """NAP's limits, which bind every node of the cluster: its own, declared pools and live Nodes."""
 
-from webhook.capacity.source import Limit
-from webhook.model.gke_gpus import is_gpu_type
+from webhook.capacity.source import Limit, MissingLimit
+from webhook.machines.gce import GPU_TYPES, is_gpu_type, nearest_gpu_type
 from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU
 from webhook.policy.policy import Nap
 
@@ -30,5 +30,5 @@ class NapLimits:
         """For a pool that NAP would create: it creates no type that has no limit."""
         if self.unlimited or gpu_type in self.by_gpu_type:
             return self.on_existing(gpu_type)
-        missing = Limit(_TITLE, NVIDIA_GPU, 0, gpu_type, bounds_gpus=True, missing=True)
-        return (*self.general, missing)
+        missing = MissingLimit("NAP", None if gpu_type in GPU_TYPES else nearest_gpu_type(gpu_type))
+        return (*self.general, Limit(_TITLE, NVIDIA_GPU, 0, gpu_type, True, missing))

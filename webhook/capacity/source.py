@@ -1,7 +1,7 @@
 """What a node source is asked, and what it answers.
 
-A source knows labels and taints. Sizes, limits and counts are left to the engine, so an
-answer depends on the selection alone and can be reused for every pod that shares it.
+A source knows labels and taints. Sizes, limits and counts are left to the engine, so a
+result depends on the selection alone, and serves every pod with that selection.
 """
 
 from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
@@ -35,8 +35,16 @@ _PASSING_TAINTS = (
 )
 
 
+class MissingLimit(Struct, frozen=True):
+    """This autoscaler creates none of a GPU type, because nobody has set a limit for it."""
+
+    autoscaler: str
+    # The real type that the name looks like a misspelling of.
+    meant: str | None = None
+
+
 class Limit(Struct, frozen=True, cache_hash=True):
-    """A ceiling on whole nodes' resources. Offers that hold an equal Limit share it."""
+    """A ceiling on whole nodes' resources. Node types with an equal Limit compete for it."""
 
     # How a message names it, such as "the NAP limit".
     title: str
@@ -44,17 +52,18 @@ class Limit(Struct, frozen=True, cache_hash=True):
     maximum: int
     # The GPU type that it counts, if it counts only one.
     gpu_type: str = ""
-    # True if it alone can prove that a workload's GPUs will never all be there.
+    # True if `gpu-total` may rest on it. A limit of 4 L4s, or of 2 nodes with 2 each, proves that
+    # 5 are never there. A limit of 16 CPUs may allow only 4 as well, but is left to `partial-fit`.
     bounds_gpus: bool = False
-    # True if the maximum is zero because nobody set one.
-    missing: bool = False
+    missing: MissingLimit | None = None
 
 
-class Offer(Struct, frozen=True):
+class NodeType(Struct, frozen=True):
     """One kind of node. Amounts are in thousandths."""
 
-    # Offers with one key are counted once, so only the same nodes under the same limits
-    # may share it. Two keys for the same nodes merely overestimate the supply.
+    # Node types with one key are counted once. If both of a pod's affinity terms match a pool
+    # of 3 nodes, one key gives 3 nodes and two keys give 6, which can only cost a warning. But one
+    # key for two such pools would give 3 in place of 6, and a wrong denial.
     key: Hashable
     # What pods can use. A resource that is left out is unbounded.
     room: Mapping[str, int]
@@ -72,20 +81,21 @@ class Offer(Struct, frozen=True):
         return all(self.room.get(name) != 0 for name in devices)
 
 
-class Supply(Struct, frozen=True):
-    """Kinds of node that meet the selectors, and what else stands in the pod's way on them."""
+class Match(Struct, frozen=True):
+    """Node types that meet the selectors, and what else stands in the pod's way on them."""
 
-    offers: tuple[Offer, ...]
+    node_types: tuple[NodeType, ...]
     untolerated: tuple[Taint, ...] = ()
-    flaws: tuple[Problem, ...] = ()
+    problems: tuple[Problem, ...] = ()
+    # None if they are not known.
     zones: frozenset[str] | None = None
 
     @property
     def clear(self) -> bool:
-        return not (self.untolerated or self.flaws)
+        return not (self.untolerated or self.problems)
 
 
-class Miss(Struct, frozen=True):
+class Mismatch(Struct, frozen=True):
     """A requirement that a source cannot meet, with what it has instead."""
 
     key: str
@@ -94,16 +104,16 @@ class Miss(Struct, frozen=True):
     keys: Collection[str] = ()
 
 
-class Reply(Struct, frozen=True):
+class SourceResult(Struct, frozen=True):
     source: str
-    supplies: tuple[Supply, ...] = ()
-    misses: tuple[Miss, ...] = ()
+    matches: tuple[Match, ...] = ()
+    mismatches: tuple[Mismatch, ...] = ()
     # Why the source cannot tell; empty if it can.
     unknown: str = ""
 
 
 class Source(Protocol):
-    def reply(self, selection: Selection) -> Reply | None:
+    def ask(self, selection: Selection) -> SourceResult | None:
         """None if this source has nothing to do with the selection."""
 
 
@@ -122,10 +132,12 @@ def untolerated(taints: Iterable[Taint], selection: Selection) -> tuple[Taint, .
     return tuple(taint for taint in taints if not tolerated(taint, selection.tolerations))
 
 
-def misses_of(term: Term, has: Callable[[str], Requirement], keys: Collection[str]) -> list[Miss]:
+def mismatches_of(
+    term: Term, has: Callable[[str], Requirement], keys: Collection[str]
+) -> list[Mismatch]:
     """`has` gives the states that a label can be in on the source's nodes."""
     return [
-        Miss(key, wanted, has(key).named, keys)
+        Mismatch(key, wanted, has(key).named, keys)
         for key, wanted in term
         if not (wanted & has(key)).possible
     ]
@@ -136,12 +148,14 @@ def zones_of(term: Term, offered: Requirement) -> frozenset[str] | None:
     return None if zones.inverted or zones.may_be_absent else zones.values
 
 
-def gather(source: str, answers: Iterable[list[Supply] | list[Miss]]) -> Reply:
-    """Join the answers for alternative terms. Of the failures, the nearest one is kept."""
-    supplies: list[Supply] = []
-    failures: list[tuple[Miss, ...]] = []
-    for answer in answers:
-        supplies += [item for item in answer if isinstance(item, Supply)]
-        if misses := tuple(item for item in answer if isinstance(item, Miss)):
-            failures.append(misses)
-    return Reply(source, tuple(supplies), () if supplies else min(failures, key=len, default=()))
+def gather(source: str, by_term: Iterable[list[Match] | list[Mismatch]]) -> SourceResult:
+    """Join the results of alternative terms. Of the failures, the nearest one is kept."""
+    matches: list[Match] = []
+    failures: list[tuple[Mismatch, ...]] = []
+    for found in by_term:
+        matches += [item for item in found if isinstance(item, Match)]
+        if mismatches := tuple(item for item in found if isinstance(item, Mismatch)):
+            failures.append(mismatches)
+    return SourceResult(
+        source, tuple(matches), () if matches else min(failures, key=len, default=())
+    )

@@ -2,17 +2,17 @@
 
 from collections.abc import Collection, Mapping
 
-from webhook.capacity.source import Reply
+from webhook.capacity.source import SourceResult
 from webhook.model.demand import Selection
 from webhook.model.text import listing
 
 
 class UnreadSource:
     def __init__(self, name: str) -> None:
-        self._reply = Reply(name, unknown="podfit has not been able to read them")
+        self._result = SourceResult(name, unknown="podfit has not been able to read them")
 
-    def reply(self, selection: Selection) -> Reply:
-        return self._reply
+    def ask(self, selection: Selection) -> SourceResult:
+        return self._result
 
 
 class UndeclaredNames:
@@ -21,7 +21,7 @@ class UndeclaredNames:
     def __init__(self, known_by_label: Mapping[str, Collection[str]]) -> None:
         self._known_by_label = known_by_label
 
-    def reply(self, selection: Selection) -> Reply | None:
+    def ask(self, selection: Selection) -> SourceResult | None:
         names = [
             f"{key}={name}"
             for term in selection.terms
@@ -30,4 +30,8 @@ class UndeclaredNames:
             for name in sorted(wanted.named)
             if name not in self._known_by_label[key]
         ]
-        return Reply(listing(names), unknown="the policy does not describe it") if names else None
+        return (
+            SourceResult(listing(names), unknown="the policy does not describe it")
+            if names
+            else None
+        )

@@ -17,7 +17,7 @@ from cryptography.x509 import Certificate
 from webhook.certificates import x509
 from webhook.certificates.x509 import KeyPair
 
-# A certificate is renewed when this share of its life is left.
+# A certificate is renewed when this fraction of its life is left.
 _RENEW_AT = 1 / 3
 _LONGEST_SETTLING = timedelta(minutes=1)
 

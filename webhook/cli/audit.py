@@ -51,7 +51,8 @@ def command(
             in_force = reader.policy() if policy else None
         reader.require_namespace(scope)
         snapshot = Snapshot(chosen, reader.inventory())
-        workloads = [found.workload for found in reader.workloads(scope) if not found.finished]
+        listed = reader.workloads(scope, snapshot.kinds)
+    workloads = [found.workload for found in listed if not found.finished]
     # A controller's own ReplicaSets, Jobs and Pods would only repeat its findings.
     results = [Result(workload) for workload in workloads if not workload.judged_owner]
     around = context_of(workloads, complete=not reader.gaps, namespace=scope)

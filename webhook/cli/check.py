@@ -34,7 +34,7 @@ def command(
     # Nearly all that is built here lives until the exit, so collecting is wasted time.
     gc.disable()
     snapshot = options.offline_snapshot(policy, capacity)
-    results, errors = read_files(paths, namespace)
+    results, errors = read_files(paths, namespace, snapshot.kinds)
     judge_all(results, snapshot, context_of_files(results, errors))
     if output == "json":
         problems = [{"file": e.file, "line": e.line, "message": e.cause} for e in errors]

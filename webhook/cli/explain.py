@@ -7,10 +7,12 @@ import click
 
 from webhook.cli import options, terminal
 from webhook.cli.autoscaler_log import explain_log
-from webhook.cli.explanations import Explanation, explain, print_explanation
+from webhook.cli.explain_output import as_json, print_explanation
 from webhook.cli.results import Result, context_of_files, read_files
 from webhook.documents.errors import InputError
 from webhook.documents.files import STDIN, SUFFIXES
+from webhook.engine.explanation import Explanation, explain
+from webhook.workloads.kinds import Kinds
 
 
 @click.command("explain")
@@ -44,7 +46,7 @@ def command(
     is_file = subject == STDIN or Path(subject).exists() or subject.endswith(SUFFIXES)
     if is_file and policy and not (kubeconfig or context):
         snapshot = options.offline_snapshot(policy, capacity)
-        results = _read(subject, namespace or "")
+        results = _read(subject, namespace or "", snapshot.kinds)
         around = context_of_files(results, ())
         explanations = [explain(result.workload, snapshot, around) for result in results]
     elif capacity:
@@ -55,7 +57,7 @@ def command(
 
         live = LiveExplainer(kubeconfig, context, namespace, policy)
         explanations = (
-            live.explain_new(_read(subject, live.namespace))
+            live.explain_new(_read(subject, live.namespace, live.kinds))
             if is_file
             else live.explain_named(subject)
         )
@@ -63,8 +65,8 @@ def command(
     raise SystemExit(int(any(explanation.is_stuck for explanation in explanations)))
 
 
-def _read(file: str, namespace: str) -> list[Result]:
-    results, errors = read_files([file], namespace)
+def _read(file: str, namespace: str, kinds: Kinds) -> list[Result]:
+    results, errors = read_files([file], namespace, kinds)
     if problem := next(iter([*errors, *(r.unjudged for r in results if r.unjudged)]), None):
         raise problem
     if not results:
@@ -74,7 +76,7 @@ def _read(file: str, namespace: str) -> list[Result]:
 
 def _print(explanations: Sequence[Explanation], output: str) -> None:
     if output == "json":
-        terminal.print_json({"results": [explanation.as_json() for explanation in explanations]})
+        terminal.print_json({"results": list(map(as_json, explanations))})
         return
     for position, explanation in enumerate(explanations):
         if position:

@@ -3,14 +3,14 @@
 from collections.abc import Sequence
 
 from webhook.cli import live
-from webhook.cli.explanations import Explanation, Waiting, explain
 from webhook.cli.results import Result, context_of
 from webhook.cluster.api import Api
 from webhook.cluster.reading import LiveWorkload
 from webhook.documents.errors import InputError
+from webhook.engine.explanation import Explanation, Waiting, explain
 from webhook.engine.snapshot import Snapshot
 from webhook.model.text import nearest, suggestion
-from webhook.workloads.kinds import KINDS, Kind
+from webhook.workloads.kinds import BUILT_IN_KINDS, Kind, Kinds
 
 # Real chains are at most three long; the bound only guards against a cycle of owners.
 _MAX_OWNERS = 8
@@ -21,11 +21,11 @@ def _spellings(kind: Kind) -> set[str]:
     return names | {f"{name}.{kind.group}" for name in names if kind.group}
 
 
-def _kind_named(name: str) -> Kind:
-    for kind in KINDS.values():
+def _kind_named(name: str, kinds: Kinds) -> Kind:
+    for kind in kinds:
         if name.lower() in _spellings(kind):
             return kind
-    hint = suggestion(name, {kind.name.lower() for kind in KINDS.values()})
+    hint = suggestion(name, {kind.name.lower() for kind in kinds})
     raise InputError(f"{name!r} is neither a file nor a kind that podfit judges{hint}")
 
 
@@ -35,11 +35,12 @@ class LiveExplainer:
     ) -> None:
         self._api, self._policy = Api(kubeconfig, context), policy
         self.namespace = namespace or self._api.namespace
+        self.kinds = BUILT_IN_KINDS
 
     def _read(self) -> tuple[Snapshot, list[LiveWorkload], bool]:
         with live.reading(self._api) as reader:
             snapshot = Snapshot(live.choose_policy(reader, self._policy), reader.inventory())
-            return snapshot, reader.workloads(self.namespace), not reader.gaps
+            return snapshot, reader.workloads(self.namespace, snapshot.kinds), not reader.gaps
 
     def explain_new(self, results: Sequence[Result]) -> list[Explanation]:
         snapshot, found, complete = self._read()
@@ -50,7 +51,7 @@ class LiveExplainer:
 
     def explain_named(self, subject: str) -> list[Explanation]:
         kind_name, _, name = subject.partition("/")
-        kind = _kind_named(kind_name)
+        kind = _kind_named(kind_name, self.kinds)
         if not name:
             raise InputError(f"name one {kind.name}, as in {kind_name}/NAME")
         snapshot, found, complete = self._read()

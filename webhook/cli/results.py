@@ -9,17 +9,13 @@ from webhook.documents.document import Document
 from webhook.documents.errors import InputError, UnknownValueError
 from webhook.documents.field import Field
 from webhook.documents.files import expand, read_objects
-from webhook.engine.pod_rules import Neighbours
+from webhook.engine.context import Neighbours
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import Context, judge
 from webhook.model.demand import Ref, Workload
 from webhook.model.findings import Verdict
-from webhook.workloads.kinds import KINDS, Kind, kind_of
+from webhook.workloads.kinds import Kind, Kinds
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
-
-_KINDS_BY_LETTERS = {
-    name.lower(): [kind for kind in KINDS.values() if kind.name == name] for _, name in KINDS
-}
 
 
 def identity(ref: Ref) -> dict[str, str]:
@@ -50,7 +46,9 @@ class Result:
         }
 
 
-def read_files(paths: Iterable[str], namespace: str) -> tuple[list[Result], list[InputError]]:
+def read_files(
+    paths: Iterable[str], namespace: str, kinds: Kinds
+) -> tuple[list[Result], list[InputError]]:
     """Read on after an error, so that one run shows them all."""
     results: list[Result] = []
     errors: list[InputError] = []
@@ -58,7 +56,7 @@ def read_files(paths: Iterable[str], namespace: str) -> tuple[list[Result], list
         try:
             for document in read_objects(file):
                 try:
-                    results += _read_object(document, namespace)
+                    results += _read_object(document, namespace, kinds)
                 except InputError as error:
                     errors.append(error)
         except InputError as error:
@@ -66,28 +64,28 @@ def read_files(paths: Iterable[str], namespace: str) -> tuple[list[Result], list
     return results, errors
 
 
-def _read_object(document: Document, namespace: str) -> Iterator[Result]:
-    kind = kind_of(document.data.get("apiVersion"), document.data.get("kind"))
+def _read_object(document: Document, namespace: str, kinds: Kinds) -> Iterator[Result]:
+    kind = kinds.of(document.data.get("apiVersion"), document.data.get("kind"))
     if kind is None:
         with document.placing_errors():
-            _refuse_near_miss(Field(document.data))
+            _refuse_near_miss(Field(document.data), kinds)
         return
     with document.placing_errors():
         try:
-            workload, unjudged = read_workload(kind, document.data, namespace), None
+            workload, unjudged = read_workload(kind, document.data, namespace, kinds), None
         except UnknownValueError as error:
             workload, unjudged = _nameplate(kind, document.data, namespace), document.place(error)
     yield Result(workload, document.file, document.line, unjudged)
 
 
-def _refuse_near_miss(root: Field) -> None:
+def _refuse_near_miss(root: Field, kinds: Kinds) -> None:
     """Other kinds are skipped, but a mistyped workload must not pass for one of them."""
     api_version, name = root["apiVersion"].value, root["kind"].value
     if not (isinstance(name, str) and root["spec"]):
         return
     letters = "".join(filter(str.isalpha, unicodedata.normalize("NFKC", name))).lower()
-    for kind in _KINDS_BY_LETTERS.get(letters, ()):
-        if kind_of(api_version, kind.name):
+    for kind in (kind for kind in kinds if kind.name.lower() == letters):
+        if kinds.of(api_version, kind.name):
             raise root["kind"].error(f"{name!r} is not a kind; did you mean {kind.name!r}?")
         if api_version in (None, "", "v1", "apps/v1", "batch/v1"):
             raise root["apiVersion"].error(f"must be {kind.api_version} for a {kind.name}")

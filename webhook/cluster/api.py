@@ -76,7 +76,7 @@ class Page(msgspec.Struct, rename="camel"):
             yield {"apiVersion": self.api_version, "kind": kind, **msgspec.json.decode(raw)}
 
 
-class Answer(NamedTuple):
+class Written(NamedTuple):
     body: Object
     warnings: tuple[str, ...]
 
@@ -151,10 +151,10 @@ class Api:
         body: Object,
         content_type: str = "application/json",
         **query: str,
-    ) -> Answer:
+    ) -> Written:
         query["fieldManager"] = FIELD_MANAGER
         with self._open(method, path, query, body, content_type) as response:
-            return Answer(msgspec.json.decode(response.data), _warnings(response))
+            return Written(msgspec.json.decode(response.data), _warnings(response))
 
     def find(self, resource: Resource, name: str) -> Object | None:
         for version in resource.versions:

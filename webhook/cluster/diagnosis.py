@@ -22,7 +22,7 @@ from webhook.model.requirements import matches
 from webhook.model.text import listing
 from webhook.policy.loader import POLICY_KEY
 from webhook.policy.policy import BUILT_IN
-from webhook.runtime.probe import PROBE_LABEL, ProbeAnswer
+from webhook.runtime.probe import PROBE_LABEL, ProbeReport
 from webhook.workloads import wire
 from webhook.workloads.selectors import label_selector
 
@@ -56,7 +56,7 @@ class Fault(NamedTuple):
 
 class Diagnosis(NamedTuple):
     # By webhook, the answers that came back.
-    answers: dict[str, ProbeAnswer]
+    answers: dict[str, ProbeReport]
     faults: list[Fault]
 
 
@@ -72,7 +72,7 @@ def diagnose(api: Api, namespace: str) -> Diagnosis:
     return Diagnosis(answers, faults)
 
 
-def _probe(api: Api, namespace: str) -> tuple[dict[str, ProbeAnswer], str]:
+def _probe(api: Api, namespace: str) -> tuple[dict[str, ProbeReport], str]:
     """The webhooks' answers, and the API server's words if it refused the pod."""
     refusal = ""
     try:
@@ -84,7 +84,7 @@ def _probe(api: Api, namespace: str) -> tuple[dict[str, ProbeAnswer], str]:
             raise
         # A quota may refuse the pod after both webhooks have answered.
         warnings, refusal = error.warnings, error.cause
-    return {a.webhook: a for a in filter(None, map(ProbeAnswer.parse, warnings))}, refusal
+    return {a.webhook: a for a in filter(None, map(ProbeReport.parse, warnings))}, refusal
 
 
 def _last_resort(examination: "_Examination", refusal: str) -> Fault:
@@ -195,7 +195,7 @@ class _Examination:
         mounted = (volume["secret"]["secretName"].text() for volume in volumes.items())
         return next(filter(None, mounted), names.TLS_SECRET)
 
-    def policy_faults(self, answers: dict[str, ProbeAnswer]) -> Iterator[Fault]:
+    def policy_faults(self, answers: dict[str, ProbeReport]) -> Iterator[Fault]:
         failing = [answer for answer in answers.values() if answer.state in ("stale", "fallback")]
         kept = ""
         if failing:

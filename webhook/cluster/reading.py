@@ -13,7 +13,7 @@ from webhook.documents.errors import FieldError, InputError
 from webhook.documents.field import Field
 from webhook.model.demand import Workload
 from webhook.policy.policy import Policy
-from webhook.workloads.kinds import KINDS, POD, Kind
+from webhook.workloads.kinds import POD, Kind, Kinds
 from webhook.workloads.reader import read_workload
 
 # Told what is being read, how many objects have come, and how many there are in all.
@@ -82,14 +82,14 @@ class Reader:
                 self._note_gap(error)
         return capacity_feed.inventory_of(listed)
 
-    def workloads(self, namespace: str) -> list[LiveWorkload]:
+    def workloads(self, namespace: str, kinds: Kinds) -> list[LiveWorkload]:
         """An empty namespace means all of them."""
         found: list[LiveWorkload] = []
-        for kind in KINDS.values():
+        for kind in kinds:
             try:
                 for data in self._objects(target_feed.resource_of(kind, namespace)):
                     try:
-                        found.append(_live(kind, data))
+                        found.append(_live(kind, data, kinds))
                     except FieldError as error:
                         self.gaps.append(f"{kind.name} {data['metadata']['name']}: {error}")
             except ApiError as error:
@@ -97,7 +97,7 @@ class Reader:
         return found
 
 
-def _live(kind: Kind, data: Object) -> LiveWorkload:
+def _live(kind: Kind, data: Object, kinds: Kinds) -> LiveWorkload:
     root = Field(data)
     status, owners = root["status"], root["metadata"]["ownerReferences"].items()
     conditions = {c["type"].text(): c for c in status["conditions"].items()}
@@ -108,7 +108,7 @@ def _live(kind: Kind, data: Object) -> LiveWorkload:
     if kind is POD and not finished and not root["spec"]["nodeName"]:
         waiting = conditions.get("PodScheduled", Field(None))["message"].text()
     return LiveWorkload(
-        read_workload(kind, data),
+        read_workload(kind, data, kinds=kinds),
         uid=root["metadata"]["uid"].text(),
         owner_uid=next((o["uid"].text() for o in owners if o["controller"].flag()), ""),
         finished=finished,

@@ -7,7 +7,7 @@ from webhook.cluster.mirror import Mirror
 from webhook.documents.errors import FieldError
 from webhook.model.demand import Workload
 from webhook.runtime.state import State
-from webhook.workloads.kinds import KINDS, Kind
+from webhook.workloads.kinds import Kind, Kinds
 from webhook.workloads.reader import read_workload
 
 
@@ -16,9 +16,9 @@ def resource_of(kind: Kind, namespace: str = "") -> Resource:
     return Resource(kind.group, versions, kind.plural, namespace)
 
 
-def _reduce(kind: Kind, found: Object) -> Workload | None:
+def _reduce(kind: Kind, kinds: Kinds, found: Object) -> Workload | None:
     try:
-        workload = read_workload(kind, found)
+        workload = read_workload(kind, found, kinds=kinds)
     except FieldError:
         return None
     # Most ReplicaSets belong to a Deployment, and are never refused.
@@ -33,6 +33,6 @@ def follow_targets(api: Api, state: State) -> None:
             elif old is not None:
                 del state.targets[old.ref]
 
-    for kind in KINDS.values():
-        if kind.scalable:
-            Mirror(api, resource_of(kind), state, partial(_reduce, kind), store).start()
+    kinds = state.snapshot.kinds
+    for kind in kinds.scalable.values():
+        Mirror(api, resource_of(kind), state, partial(_reduce, kind, kinds), store).start()

@@ -6,12 +6,12 @@ from msgspec.structs import replace
 
 from webhook.engine import totals
 from webhook.engine.fit import diagnose
-from webhook.engine.role_totals import Share, gang_gpu_total, joint_gpu_total, joint_partial_fit
+from webhook.engine.role_totals import RolePods, gang_gpu_total, joint_gpu_total, joint_partial_fit
 from webhook.engine.snapshot import Snapshot, Survey, why_unjudged
 from webhook.model.demand import Demand, Workload
 from webhook.model.findings import Problem, Rule
 
-# Roles are compared with one another, and all requests share one thread.
+# Roles are compared with one another, and one thread serves all requests.
 _MAX_ROLES = 32
 
 
@@ -36,7 +36,7 @@ def capacity_problems(workload: Workload, snapshot: Snapshot) -> list[Problem]:
         if not totals.surely_runs(demand.pod, survey, max(1, demand.most + surge)):
             prefix = f"{demand.role}: " if demand.role else ""
             problems += (
-                replace(problem, text=prefix + problem.text, optional=not demand.least)
+                replace(problem.prefixed(prefix), optional=not demand.least)
                 for problem in _role_problems(demand, survey, workload.together, surge)
             )
     if len(judged) > 1:
@@ -62,19 +62,22 @@ def _merged(demands: tuple[Demand, ...]) -> tuple[Demand, ...]:
 
 
 def _owing_to_gang(demands: tuple[Demand, ...], gang: int) -> tuple[Demand, ...]:
-    """A role must run as many pods as the other roles cannot make up."""
+    """A role must run as many pods as the other roles cannot make up.
+
+    A gang of 6 from roles of 2 and 5 pods has 1 to spare, so they must run at least 1 and 4.
+    """
     spare = max(0, sum(demand.most for demand in demands) - gang)
     return tuple(replace(d, least=max(d.least, d.most - spare)) for d in demands)
 
 
 def _role_problems(demand: Demand, survey: Survey, together: bool, surge: bool) -> list[Problem]:
     pod = demand.pod
-    problems = diagnose(pod, survey.selection, survey.replies)
+    problems = diagnose(pod, survey.selection, survey.results)
     rules = {problem.rule for problem in problems}
     if rules & {Rule.GPU_LIMIT, Rule.TOO_LARGE, Rule.NO_MATCHING_NODE}:
         return problems
     if together and demand.least > 1 and pod.gpus:
-        total = totals.gpu_total(pod, totals.all_offers(survey), demand.least)
+        total = totals.gpu_total(pod, totals.all_node_types(survey), demand.least)
         problems += [total] if total else []
     if problems:
         return problems
@@ -94,14 +97,18 @@ def _joint_problems(
 ) -> Iterator[Problem]:
     if any(p.rule in (Rule.GPU_LIMIT, Rule.GPU_TOTAL) and not p.optional for p in found):
         return
-    least = [Share(demand, demand.least, totals.all_offers(survey)) for demand, survey in judged]
+    least = [
+        RolePods(demand, demand.least, totals.all_node_types(survey)) for demand, survey in judged
+    ]
     # A role that no machine holds has its own warning, and says nothing about the limits.
-    placeable = [s for s in least if totals.holds_somewhere(s.demand.pod, s.offers)]
+    placeable = [r for r in least if totals.holds_somewhere(r.demand.pod, r.node_types)]
     if total := joint_gpu_total(placeable) or gang_gpu_total(least, gang):
         yield total
     elif not found:
         most = [
-            Share(demand, demand.most, [offer for s in survey.clear for offer in s.offers])
+            RolePods(
+                demand, demand.most, [node_type for m in survey.clear for node_type in m.node_types]
+            )
             for demand, survey in judged
         ]
         if partial := joint_partial_fit(most):

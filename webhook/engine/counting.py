@@ -1,4 +1,4 @@
-"""How many pods a set of offers can run at once.
+"""How many pods a set of node types can run at once.
 
 Every count is an upper bound on the truth, so "fewer than needed" is a proof.
 """
@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
-from webhook.capacity.source import Limit, Offer
+from webhook.capacity.source import Limit, NodeType
 from webhook.engine.knapsack import Item, most_pods
 from webhook.model.quantity import UNIT
 from webhook.model.resources import NVIDIA_GPU, PODS
@@ -23,9 +23,9 @@ class Count(NamedTuple):
 
 
 class Slot(NamedTuple):
-    """An offer as one pod sees it."""
+    """A node type as one pod sees it."""
 
-    offer: Offer
+    node_type: NodeType
     requests: Mapping[str, int]
     per_node: int
     limits: tuple[Limit, ...]
@@ -36,13 +36,13 @@ class Slot(NamedTuple):
         """The most nodes of this kind, if it had its limits to itself."""
         nodes = UNBOUNDED if self.grows else 0
         for limit in self.limits:
-            if charge := node_charge(self.offer, limit.resource, self.requests):
+            if charge := node_charge(self.node_type, limit.resource, self.requests):
                 nodes = min(nodes, limit.maximum // charge)
-        return max(nodes, self.offer.standing)
+        return max(nodes, self.node_type.standing)
 
 
-def pods_per_node(offer: Offer, requests: Mapping[str, int]) -> int:
-    room = offer.room
+def pods_per_node(node_type: NodeType, requests: Mapping[str, int]) -> int:
+    room = node_type.room
     most = room[PODS] // UNIT if PODS in room else UNBOUNDED
     for resource, amount in requests.items():
         if resource in room and room[resource] // amount < most:
@@ -50,52 +50,58 @@ def pods_per_node(offer: Offer, requests: Mapping[str, int]) -> int:
     return most
 
 
-def pod_charge(offer: Offer, resource: str, requests: Mapping[str, int]) -> int:
+def pod_charge(node_type: NodeType, resource: str, requests: Mapping[str, int]) -> int:
     """What one pod counts against a limit at the least, whatever the node's size."""
     amount = requests.get(resource, 0)
-    return max(1, amount // offer.shares) if amount and resource == NVIDIA_GPU else amount
+    return max(1, amount // node_type.shares) if amount and resource == NVIDIA_GPU else amount
 
 
-def node_charge(offer: Offer, resource: str, requests: Mapping[str, int]) -> int:
+def node_charge(node_type: NodeType, resource: str, requests: Mapping[str, int]) -> int:
     """What the first pod's node counts against a limit."""
-    size = offer.size.get(resource)
-    return pod_charge(offer, resource, requests) if size is None else size
+    size = node_type.size.get(resource)
+    return pod_charge(node_type, resource, requests) if size is None else size
 
 
 def slot_for(
-    offer: Offer, requests: Mapping[str, int], *, proof: bool = False, per_node: int = UNBOUNDED
+    node_type: NodeType,
+    requests: Mapping[str, int],
+    *,
+    proof: bool = False,
+    per_node: int = UNBOUNDED,
 ) -> Slot:
-    """With `proof`, only what a denial may rest on holds the offer back."""
-    limits = tuple(x for x in offer.limits if x.bounds_gpus) if proof else offer.limits
-    per_node = min(per_node, pods_per_node(offer, requests))
-    return Slot(offer, requests, per_node, limits, grows=proof or not offer.fixed)
+    """With `proof`, only what a denial may rest on holds the node type back."""
+    limits = tuple(x for x in node_type.limits if x.bounds_gpus) if proof else node_type.limits
+    per_node = min(per_node, pods_per_node(node_type, requests))
+    return Slot(node_type, requests, per_node, limits, grows=proof or not node_type.fixed)
 
 
-def runs_alone(offer: Offer, requests: Mapping[str, int], count: int, per_node: int) -> bool:
-    """Whether this one offer is sure to run all the pods. Nearly every request ends here."""
-    per_node = min(per_node, pods_per_node(offer, requests))
+def runs_alone(node_type: NodeType, requests: Mapping[str, int], count: int, per_node: int) -> bool:
+    """Whether this one node type is sure to run all the pods. Nearly every request ends here."""
+    per_node = min(per_node, pods_per_node(node_type, requests))
     if not per_node:
         return False
     nodes = -(-count // per_node)
-    if nodes <= offer.standing:
+    if nodes <= node_type.standing:
         return True
-    for limit in offer.limits:
-        size = offer.size.get(limit.resource)
+    for limit in node_type.limits:
+        size = node_type.size.get(limit.resource)
         charge = (
-            count * pod_charge(offer, limit.resource, requests) if size is None else nodes * size
+            count * pod_charge(node_type, limit.resource, requests)
+            if size is None
+            else nodes * size
         )
         if charge > limit.maximum:
             return False
-    return not offer.fixed
+    return not node_type.fixed
 
 
 def count_pods(slots: Iterable[Slot]) -> Count:
-    """Offers that share a limit compete for it; their standing nodes are there regardless."""
+    """Node types under one limit compete for it; their standing nodes are there regardless."""
     distinct: dict[object, Slot] = {}
     for slot in slots:
-        earlier = distinct.get(slot.offer.key)
+        earlier = distinct.get(slot.node_type.key)
         if slot.per_node and (earlier is None or earlier.per_node < slot.per_node):
-            distinct[slot.offer.key] = slot
+            distinct[slot.node_type.key] = slot
     usable = [slot for slot in distinct.values() if slot.nodes]
     return _count(usable or list(distinct.values()))
 
@@ -123,12 +129,17 @@ def _without(slot: Slot, limit: Limit) -> Slot:
 def _within(limit: Limit, slots: Sequence[Slot]) -> int:
     free, items = 0, []
     for slot in slots:
-        offer, requests, per_node, nodes = slot.offer, slot.requests, slot.per_node, slot.nodes
-        if not node_charge(offer, limit.resource, requests):
+        node_type, requests, per_node, nodes = (
+            slot.node_type,
+            slot.requests,
+            slot.per_node,
+            slot.nodes,
+        )
+        if not node_charge(node_type, limit.resource, requests):
             free += per_node * nodes
-        elif limit.resource in offer.size:
-            items.append(Item(offer.size[limit.resource], per_node, nodes))
+        elif limit.resource in node_type.size:
+            items.append(Item(node_type.size[limit.resource], per_node, nodes))
         else:
-            items.append(Item(pod_charge(offer, limit.resource, requests), 1, per_node * nodes))
-    standing = sum(slot.per_node * slot.offer.standing for slot in slots)
+            items.append(Item(pod_charge(node_type, limit.resource, requests), 1, per_node * nodes))
+    standing = sum(slot.per_node * slot.node_type.standing for slot in slots)
     return max(standing, free + most_pods(limit.maximum, items))

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from webhook.capacity.source import Limit, Offer, Reply, Supply
+from webhook.capacity.source import Limit, Match, NodeType, SourceResult
 from webhook.engine import reasons
 from webhook.engine.counting import node_charge, pod_charge, pods_per_node
 from webhook.model.demand import Pod, Selection
@@ -12,38 +12,38 @@ from webhook.model.resources import GPUS
 
 
 class Candidate(NamedTuple):
-    """An offer that is large enough for the pod, and the limits that its node is over."""
+    """A node type that is large enough for the pod, and the limits that its node is over."""
 
-    supply: Supply
-    gpu_stops: tuple[reasons.Stop, ...]
-    other_stops: tuple[reasons.Stop, ...]
+    match: Match
+    over_gpu_limits: tuple[reasons.ExceededLimit, ...]
+    over_other_limits: tuple[reasons.ExceededLimit, ...]
 
     @property
     def obstacles(self) -> frozenset[str]:
-        named = {flaw.rule.value for flaw in self.supply.flaws}
-        named.update(["taint"] if self.supply.untolerated else [])
-        named.update(["limit"] if self.other_stops else [])
+        named = {problem.rule.value for problem in self.match.problems}
+        named.update(["taint"] if self.match.untolerated else [])
+        named.update(["limit"] if self.over_other_limits else [])
         return frozenset(named)
 
 
-def diagnose(pod: Pod, selection: Selection, replies: Sequence[Reply]) -> list[Problem]:
+def diagnose(pod: Pod, selection: Selection, results: Sequence[SourceResult]) -> list[Problem]:
     """The reasons that these sources all say never; empty if one of them can run the pod."""
-    supplies = [supply for reply in replies for supply in reply.supplies]
-    if not supplies:
-        return [reasons.no_matching_node(selection, replies)]
-    offered = [(supply, offer) for supply in supplies for offer in supply.offers]
-    candidates = [_candidate(s, o, pod) for s, o in offered if pods_per_node(o, pod.requests)]
-    if within_gpu_limits := [c for c in candidates if not c.gpu_stops]:
+    matches = [match for result in results for match in result.matches]
+    if not matches:
+        return [reasons.no_matching_node(selection, results)]
+    pairs = [(match, node_type) for match in matches for node_type in match.node_types]
+    candidates = [_candidate(m, t, pod) for m, t in pairs if pods_per_node(t, pod.requests)]
+    if within_gpu_limits := [c for c in candidates if not c.over_gpu_limits]:
         return _lesser_problems(_least_obstructed(within_gpu_limits), selection)
-    offers = [offer for _, offer in offered]
+    node_types = [node_type for _, node_type in pairs]
     if not candidates:
-        stops = [stop for reply in replies for stop in _request_stops(reply, pod)]
-        problems = [reasons.gpu_limit(pod, stops, offers)] if stops else []
-        flaws = (f for f in supplies[0].flaws if all(f in supply.flaws for supply in supplies))
-        return [*problems, reasons.too_large(pod, offers), *flaws]
-    stops = [stop for candidate in candidates for stop in candidate.gpu_stops]
+        exceeded = [over for result in results for over in _exceeded_by_request(result, pod)]
+        problems = [reasons.gpu_limit(pod, exceeded, node_types)] if exceeded else []
+        everywhere = (p for p in matches[0].problems if all(p in m.problems for m in matches))
+        return [*problems, reasons.too_large(pod, node_types), *everywhere]
+    exceeded = [over for candidate in candidates for over in candidate.over_gpu_limits]
     return [
-        reasons.gpu_limit(pod, stops, offers),
+        reasons.gpu_limit(pod, exceeded, node_types),
         *_lesser_problems(_least_obstructed(candidates), selection),
     ]
 
@@ -52,30 +52,30 @@ def _is_on_gpus(limit: Limit, pod: Pod) -> bool:
     return limit.resource in GPUS and limit.resource in pod.requests
 
 
-def _candidate(supply: Supply, offer: Offer, pod: Pod) -> Candidate:
-    stops = [
-        reasons.Stop(limit, charge, offer.shares)
-        for limit in (() if offer.standing else offer.limits)
-        if (charge := node_charge(offer, limit.resource, pod.requests)) > limit.maximum
+def _candidate(match: Match, node_type: NodeType, pod: Pod) -> Candidate:
+    exceeded = [
+        reasons.ExceededLimit(limit, charge, node_type.shares)
+        for limit in (() if node_type.standing else node_type.limits)
+        if (charge := node_charge(node_type, limit.resource, pod.requests)) > limit.maximum
     ]
-    on_gpus = tuple(stop for stop in stops if _is_on_gpus(stop.limit, pod))
-    return Candidate(supply, on_gpus, tuple(s for s in stops if s not in on_gpus))
+    on_gpus = tuple(over for over in exceeded if _is_on_gpus(over.limit, pod))
+    return Candidate(match, on_gpus, tuple(x for x in exceeded if x not in on_gpus))
 
 
-def _request_stops(reply: Reply, pod: Pod) -> list[reasons.Stop]:
+def _exceeded_by_request(result: SourceResult, pod: Pod) -> list[reasons.ExceededLimit]:
     """The GPU limits that the bare request is over, if they stop all that the source has."""
-    by_offer = [
+    by_node_type = [
         [
-            reasons.Stop(limit, None, offer.shares)
-            for limit in offer.limits
+            reasons.ExceededLimit(limit, None, node_type.shares)
+            for limit in node_type.limits
             if _is_on_gpus(limit, pod)
-            and pod_charge(offer, limit.resource, pod.requests) > limit.maximum
+            and pod_charge(node_type, limit.resource, pod.requests) > limit.maximum
         ]
-        for supply in reply.supplies
-        for offer in supply.offers
-        if not offer.standing and offer.may_have(pod.selection.devices)
+        for match in result.matches
+        for node_type in match.node_types
+        if not node_type.standing and node_type.may_have(pod.selection.devices)
     ]
-    return [stop for stops in by_offer for stop in stops] if all(by_offer) else []
+    return [over for exceeded in by_node_type for over in exceeded] if all(by_node_type) else []
 
 
 def _least_obstructed(candidates: list[Candidate]) -> list[Candidate]:
@@ -88,9 +88,9 @@ def _least_obstructed(candidates: list[Candidate]) -> list[Candidate]:
 
 
 def _lesser_problems(candidates: list[Candidate], selection: Selection) -> list[Problem]:
-    problems = list(dict.fromkeys(flaw for c in candidates for flaw in c.supply.flaws))
-    if tainted := list(filter(None, dict.fromkeys(c.supply.untolerated for c in candidates))):
+    problems = list(dict.fromkeys(problem for c in candidates for problem in c.match.problems))
+    if tainted := list(filter(None, dict.fromkeys(c.match.untolerated for c in candidates))):
         problems.append(reasons.untolerated_taint(tainted, selection))
-    if stopped := [c.other_stops for c in candidates if c.other_stops]:
-        problems.append(reasons.resource_limit(stopped))
+    if by_candidate := [c.over_other_limits for c in candidates if c.over_other_limits]:
+        problems.append(reasons.resource_limit(by_candidate))
     return problems

@@ -2,19 +2,12 @@
 
 from msgspec.structs import replace
 
-from webhook.model import labels
 from webhook.model.demand import Selection
-from webhook.model.requirements import Term, wanted_for
 from webhook.model.resources import is_accelerator
-from webhook.model.taints import Taint, Toleration, tolerated, tolerated_by_name
+from webhook.model.taints import Taint, tolerated, tolerated_by_name
 from webhook.policy.policy import Policy
-from webhook.policy.providers import (
-    GKE_ARM_TAINT,
-    GKE_SPOT_TAINT,
-    ORDINARY_VALUED_LABELS,
-    InjectRule,
-    Provider,
-)
+from webhook.policy.provider import InjectRule, Provider
+from webhook.policy.providers import ORDINARY_VALUED_LABELS
 
 
 def missing_taints(
@@ -26,9 +19,8 @@ def missing_taints(
     asked = [rule.taint for rule in rules if _applies(rule, selection)]
     if provider.taints_devices:
         asked += [Taint(name) for name in selection.devices if is_accelerator(name)]
-    if selection.terms and all(map(_requires_preemptible, selection.terms)):
-        # NAP offers only spot nodes to a pod that tolerates both.
-        asked = [taint for taint in asked if taint.key != GKE_SPOT_TAINT.key]
+    if provider.is_harmful:
+        asked = [taint for taint in asked if not provider.is_harmful(taint, selection)]
     is_covered = tolerated if keyless_counts else tolerated_by_name
     tolerations, missing = list(selection.tolerations), []
     for taint in asked:
@@ -46,13 +38,7 @@ def as_scheduled(
     if provider.taints_devices:
         devices = (*selection.devices, *selection.zero_devices)
         added += [Taint(name).toleration() for name in devices]
-    if provider.name == "gke-autopilot":
-        added.append(GKE_SPOT_TAINT.toleration())
-    if provider.is_gke:
-        if (labels.ARCH, "arm64") in selection.names:
-            added.append(GKE_ARM_TAINT.toleration())
-        if any(key == labels.GKE_COMPUTE_CLASS for key, _ in selection.names):
-            added.append(Toleration(labels.GKE_COMPUTE_CLASS, "Exists"))
+    added += [grant.toleration for grant in provider.grants if grant.applies(selection)]
     return replace(selection, tolerations=(*selection.tolerations, *added))
 
 
@@ -64,12 +50,6 @@ def _applies(rule: InjectRule, selection: Selection) -> bool:
     if (rule.key, rule.value) in selection.names:
         return True
     return (rule.key, None) in selection.names and rule.key not in ORDINARY_VALUED_LABELS
-
-
-def _requires_preemptible(term: Term) -> bool:
-    if not wanted_for(term, labels.GKE_PREEMPTIBLE).may_be_absent:
-        return True
-    return wanted_for(term, labels.GKE_PROVISIONING).named == {"preemptible"}
 
 
 def as_on_nodes(taint: Taint, provider: Provider) -> Taint:

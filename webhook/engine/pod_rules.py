@@ -1,22 +1,28 @@
-"""The rules that need no knowledge of capacity."""
+"""The rules that ask no node source. Each is one function, marked with `@check`."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
 
-from webhook.capacity.nap import retirement
+from webhook.engine.context import Context, Neighbours
 from webhook.engine.inject import as_on_nodes, missing_taints
 from webhook.engine.reasons import near_miss
-from webhook.engine.typos import typo_problems
-from webhook.model.demand import Pod, PodAffinity
+from webhook.engine.snapshot import Snapshot
+from webhook.model.demand import Pod, PodAffinity, Workload
 from webhook.model.findings import Problem, Rule
-from webhook.model.gke_gpus import GPU_TYPES
-from webhook.model.labels import GKE_ACCELERATOR, in_domains
-from webhook.model.requirements import Term, matches, wanted_for
+from webhook.model.labels import in_domains
+from webhook.model.requirements import matches
+from webhook.model.resources import NVIDIA_GPU
 from webhook.model.text import listing, nearest
 from webhook.policy.policy import Policy
+from webhook.policy.providers import LABEL_CHECKS
+
+Check: TypeAlias = Callable[[Pod, Workload, Snapshot, Context], Iterator[Problem]]
+
+CHECKS: list[Check] = []
 
 _DEFAULT_SCHEDULER = "default-scheduler"
-_RETIRED = frozenset(name for name, gpu in GPU_TYPES.items() if gpu.retired)
-_RETIRED_LABELS = frozenset((GKE_ACCELERATOR, name) for name in _RETIRED)
+# A list, because real resources are as close as these: nvidia.com/pgpu, nvidia.com/vgpu.
+_GPU_TYPOS = ("nvidia.com/gpus", "nvidia.com/GPU", "nvidia/gpu", "nvidia.io/gpu")
 # Controllers put these labels on pods, so no template shows them.
 _ADDED_LABELS = ("job-name", "controller-uid", "pod-template-hash", "controller-revision-hash")
 _ADDED_DOMAINS = (
@@ -30,71 +36,50 @@ _ADDED_DOMAINS = (
 )
 
 
-class Neighbours:
-    """The namespace and labels of every pod and template that a command has read."""
-
-    def __init__(
-        self, pods: Iterable[tuple[str, Mapping[str, str | None]]], only: str = ""
-    ) -> None:
-        """`only` names the one namespace that was read, if the others were not."""
-        self._only = only
-        self._all = list(pods)
-        self._by_label: dict[
-            tuple[str, str | None], list[tuple[str, Mapping[str, str | None]]]
-        ] = {}
-        for pod in self._all:
-            for label in pod[1].items():
-                self._by_label.setdefault(label, []).append(pod)
-
-    def include(self, selector: Term, namespaces: tuple[str, ...] | None) -> bool:
-        if self._only and namespaces != (self._only,):
-            return True
-        narrowed = [
-            [pod for value in wanted.values for pod in self._by_label.get((key, value), ())]
-            for key, wanted in selector
-            if not (wanted.inverted or wanted.may_be_absent)
-        ]
-        return any(
-            (namespaces is None or namespace in namespaces) and matches(selector, labels)
-            for namespace, labels in min(narrowed, key=len, default=self._all)
-        )
+def check(function: Check) -> Check:
+    """Have the function called for each pod template that is not pinned to a node."""
+    CHECKS.append(function)
+    return function
 
 
-def pod_problems(
-    pod: Pod, namespace: str, policy: Policy, neighbours: Neighbours | None
-) -> Iterator[Problem]:
-    if pod.pinned:
-        return
-    if pod.scheduler not in ("", _DEFAULT_SCHEDULER) and not _is_known(pod.scheduler, policy):
-        close = nearest(pod.scheduler, (_DEFAULT_SCHEDULER, *policy.schedulers), cutoff=0.8)
+@check
+def _scheduler(pod: Pod, _: Workload, snapshot: Snapshot, __: Context) -> Iterator[Problem]:
+    name, policy = pod.scheduler or _DEFAULT_SCHEDULER, snapshot.policy
+    known = (_DEFAULT_SCHEDULER, *policy.schedulers)
+    if name not in known and not name.startswith(policy.provider.schedulers):
+        close = nearest(name, known, cutoff=0.8)
         yield Problem(
             Rule.UNKNOWN_SCHEDULER,
-            f"no known scheduler is named {pod.scheduler!r:.100}, and no other takes its pods. "
-            + (f"Did you mean {close}? " if close else "")
+            f"no known scheduler is named {name!r:.100}, and no other takes its pods",
+            fix=(f"Did you mean {close}? " if close else "")
             + "Remove schedulerName or, if that scheduler runs, list it under `schedulers` in "
             "podfit's policy.",
         )
-    yield from typo_problems(pod.selection)
-    if not _RETIRED_LABELS.isdisjoint(pod.selection.names):
-        named = [wanted_for(term, GKE_ACCELERATOR).named for term in pod.selection.terms]
-        if named and all(types and types <= _RETIRED for types in named):
-            yield retirement(sorted(frozenset().union(*named)))
-    if neighbours is not None:
-        for affinity in pod.affinities:
-            if not _can_be_met(affinity, pod, namespace, neighbours):
-                wanted = listing(wanted.spell(key) for key, wanted in affinity.selector)
-                yield Problem(
-                    Rule.POD_AFFINITY,
-                    f"it must run beside a pod with {wanted or 'any labels'}, but nothing "
-                    "that was read makes one. Deploy that too, or correct the labelSelector.",
-                )
 
 
-def _is_known(scheduler: str, policy: Policy) -> bool:
-    # GKE puts the names of its own scheduler profiles on pods.
-    return scheduler in policy.schedulers or (
-        policy.provider.is_gke and scheduler.startswith("gke.io/")
-    )
+@check
+def _names(pod: Pod, *_: object) -> Iterator[Problem]:
+    for label_problems in LABEL_CHECKS:
+        yield from label_problems(pod.selection)
+    for name in pod.selection.devices:
+        if name in _GPU_TYPOS:
+            yield Problem(
+                Rule.TOO_LARGE, f"no machine has {name}", fix=f"Did you mean {NVIDIA_GPU}?"
+            )
+
+
+@check
+def _affinity(pod: Pod, workload: Workload, _: Snapshot, context: Context) -> Iterator[Problem]:
+    namespace, neighbours = workload.ref.namespace, context.neighbours
+    for affinity in pod.affinities:
+        if neighbours and not _can_be_met(affinity, pod, namespace, neighbours):
+            wanted = listing(wanted.spell(key) for key, wanted in affinity.selector)
+            yield Problem(
+                Rule.POD_AFFINITY,
+                f"it must run beside a pod with {wanted or 'any labels'}, but nothing that was "
+                "read makes one",
+                fix="Deploy that too, or correct the labelSelector.",
+            )
 
 
 def _can_be_met(affinity: PodAffinity, pod: Pod, namespace: str, neighbours: Neighbours) -> bool:
@@ -113,9 +98,10 @@ def daemon_problems(pod: Pod, policy: Policy) -> Iterator[Problem]:
     """The controller reads the template's own tolerations, so a patched pod would come too late."""
     if missing := missing_taints(pod.selection, policy, keyless_counts=True):
         real = (as_on_nodes(taint, policy.provider) for taint in missing)
-        miss = next(filter(None, (near_miss(taint, pod.selection) for taint in real)), "")
+        hint = next(filter(None, (near_miss(taint, pod.selection) for taint in real)), "")
         yield Problem(
             Rule.UNTOLERATED_TAINT,
             f"a DaemonSet gets no pod on nodes with the taint {listing(map(str, missing))}, and "
-            f"podfit cannot patch it. Add the toleration to its template. {miss}".rstrip(),
+            "podfit cannot patch it",
+            fix=f"Add the toleration to its template. {hint}".rstrip(),
         )

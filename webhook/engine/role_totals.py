@@ -1,6 +1,6 @@
 """Whether roles that fit one by one also fit together.
 
-Pods of different roles can share a node, so this counts single GPUs, cores and bytes, not pods.
+Pods of different roles can run on one node, so this counts single GPUs, cores and bytes, not pods.
 """
 
 from collections.abc import Iterator, Sequence
@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.capacity.source import Limit, Offer
+from webhook.capacity.source import Limit, NodeType
 from webhook.engine import phrases
 from webhook.engine.counting import Count, count_pods, pods_per_node, slot_for
 from webhook.engine.totals import gpu_name, holds_somewhere, room_within
@@ -19,108 +19,115 @@ from webhook.model.resources import CPU, GPUS, MEMORY
 from webhook.model.text import listing
 
 
-class Share(NamedTuple):
-    """One role's pods, and the offers that they may use."""
+class RolePods(NamedTuple):
+    """One role's pods, and the node types that they may use."""
 
     demand: Demand
     pods: int
-    offers: Sequence[Offer]
+    node_types: Sequence[NodeType]
 
     @property
     def limits(self) -> frozenset[Limit]:
-        return frozenset(limit for offer in self.offers for limit in offer.limits)
+        return frozenset(limit for node_type in self.node_types for limit in node_type.limits)
 
 
 class _Shortage(NamedTuple):
-    roles: str
+    names: str
     resource: str
     needed: int
     supply: int
     held: Count
 
 
-def joint_gpu_total(shares: Sequence[Share]) -> Problem | None:
-    for roles, resource, needed, supply, count in _shortages(shares, sorted(GPUS), proof=True):
+def joint_gpu_total(roles: Sequence[RolePods]) -> Problem | None:
+    for names, resource, needed, supply, count in _shortages(roles, sorted(GPUS), proof=True):
         limits = listing(map(phrases.limit_is, count.limits))
         if needed <= sum(limit.maximum for limit in count.limits if limit.resource == resource):
             limits += ", and limits count whole nodes"
         return Problem(
             Rule.GPU_TOTAL,
-            f"{roles} together need {needed // UNIT} {gpu_name(count.limits, resource)}, but "
-            f"{limits}. Request at most {supply // UNIT} in all, or raise the limit.",
+            f"{names} together need {needed // UNIT} {gpu_name(count.limits, resource)}, but "
+            f"{limits}",
             supply / needed,
+            fix=f"Request at most {supply // UNIT} in all, or raise the limit.",
         )
     return None
 
 
-def gang_gpu_total(shares: Sequence[Share], gang: int) -> Problem | None:
+def gang_gpu_total(roles: Sequence[RolePods], gang: int) -> Problem | None:
     """Whether even the gang of the smallest pods is more than all the roles' sources have."""
-    offers = [offer for share in shares for offer in share.offers]
-    if gang <= 0 or not all(holds_somewhere(s.demand.pod, s.offers) for s in shares):
+    node_types = [node_type for role in roles for node_type in role.node_types]
+    if gang <= 0 or not all(holds_somewhere(r.demand.pod, r.node_types) for r in roles):
         return None
-    for resource in GPUS.intersection(n for s in shares for n in s.demand.pod.requests):
+    for resource in GPUS.intersection(n for r in roles for n in r.demand.pod.requests):
         needed, left = 0, gang
         for each, most in sorted(
-            (s.demand.pod.requests.get(resource, 0), s.demand.most) for s in shares
+            (r.demand.pod.requests.get(resource, 0), r.demand.most) for r in roles
         ):
             needed, left = needed + each // UNIT * min(most, left), max(0, left - most)
-        supply = _count_grains(offers, resource, UNIT, proof=True)
+        supply = _count_grains(node_types, resource, UNIT, proof=True)
         if supply.pods < needed:
             return Problem(
                 Rule.GPU_TOTAL,
                 f"a gang of {gang} pods needs {needed} {gpu_name(supply.limits, resource)}, "
-                f"but {listing(map(phrases.limit_is, supply.limits))}. Lower minAvailable, or "
-                "raise the limit.",
+                f"but {listing(map(phrases.limit_is, supply.limits))}",
                 supply.pods / needed,
+                fix="Lower minAvailable, or raise the limit.",
             )
     return None
 
 
-def joint_partial_fit(shares: Sequence[Share]) -> Problem | None:
+def joint_partial_fit(roles: Sequence[RolePods]) -> Problem | None:
     resources = [*sorted(GPUS), CPU, MEMORY]
-    for roles, resource, needed, supply, count in _shortages(shares, resources, proof=False):
+    for names, resource, needed, supply, count in _shortages(roles, resources, proof=False):
         room = room_within(count)
         return Problem(
             Rule.PARTIAL_FIT,
-            f"at full size {roles} together need {phrases.amount(resource, needed)}, but only "
-            f"{format_amount(resource, supply)} can run at once: {listing(room.causes)}. "
-            f"Run fewer pods, or {room.remedy}.",
+            f"at full size {names} together need {phrases.amount(resource, needed)}, but only "
+            f"{format_amount(resource, supply)} can run at once: {listing(room.causes)}",
             supply / needed,
+            fix=f"Run fewer pods, or {room.remedy}.",
         )
     return None
 
 
-def _shortages(shares: Sequence[Share], resources: list[str], proof: bool) -> Iterator[_Shortage]:
+def _shortages(roles: Sequence[RolePods], resources: list[str], proof: bool) -> Iterator[_Shortage]:
     usable = [
-        share._replace(
-            offers=[o for o in share.offers if pods_per_node(o, share.demand.pod.requests)]
+        role._replace(
+            node_types=[t for t in role.node_types if pods_per_node(t, role.demand.pod.requests)]
         )
-        for share in shares
-        if share.pods and not share.demand.alone
+        for role in roles
+        if role.pods and not role.demand.alone
     ]
     for resource in resources:
         grain = UNIT if resource in GPUS else 1
-        for rivals in _rivalries([s for s in usable if resource in s.demand.pod.requests]):
-            needed = sum(share.pods * share.demand.pod.requests[resource] for share in rivals)
-            offers = [offer for share in rivals for offer in share.offers]
-            count = _count_grains(offers, resource, grain, proof=proof)
+        for rivals in _rivalries([r for r in usable if resource in r.demand.pod.requests]):
+            needed = sum(role.pods * role.demand.pod.requests[resource] for role in rivals)
+            node_types = [node_type for role in rivals for node_type in role.node_types]
+            count = _count_grains(node_types, resource, grain, proof=proof)
             if count.pods * grain < needed:
-                roles = listing(share.demand.role for share in rivals)
-                yield _Shortage(roles, resource, needed, count.pods * grain, count)
+                names = listing(role.demand.role for role in rivals)
+                yield _Shortage(names, resource, needed, count.pods * grain, count)
 
 
-def _count_grains(offers: Sequence[Offer], resource: str, grain: int, *, proof: bool) -> Count:
-    return count_pods(slot_for(_only(o, resource), {resource: grain}, proof=proof) for o in offers)
+def _count_grains(
+    node_types: Sequence[NodeType], resource: str, grain: int, *, proof: bool
+) -> Count:
+    return count_pods(
+        slot_for(_only(t, resource), {resource: grain}, proof=proof) for t in node_types
+    )
 
 
-def _only(offer: Offer, resource: str) -> Offer:
-    return replace(offer, room={resource: offer.room[resource]} if resource in offer.room else {})
+def _only(node_type: NodeType, resource: str) -> NodeType:
+    return replace(
+        node_type, room={resource: node_type.room[resource]} if resource in node_type.room else {}
+    )
 
 
-def _rivalries(shares: list[Share]) -> Iterator[list[Share]]:
+def _rivalries(roles: list[RolePods]) -> Iterator[list[RolePods]]:
     """The roles confined to each role's limits, and then all roles."""
-    limits = [share.limits for share in shares]
+    limits = [role.limits for role in roles]
     for bound in dict.fromkeys([*limits, frozenset().union(*limits)]):
-        rivals = [share for share, own in zip(shares, limits, strict=True) if own <= bound]
+        rivals = [role for role, own in zip(roles, limits, strict=True) if own <= bound]
         if len(rivals) > 1:
             yield rivals

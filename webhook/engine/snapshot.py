@@ -1,39 +1,40 @@
-"""Policy and capacity at one moment. It never changes, so its answers can be remembered."""
+"""Policy, capacity and kinds at one moment. It never changes, so it can remember results."""
 
 from functools import lru_cache
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
-from webhook.capacity.compute_classes import with_default_class
 from webhook.capacity.inventory import Inventory, build_sources, is_described
-from webhook.capacity.source import Reply, Supply
+from webhook.capacity.source import Match, SourceResult
 from webhook.engine.inject import as_scheduled, missing_taints
+from webhook.engine.resolve import resolve
 from webhook.model.demand import Pod, Selection, Workload
 from webhook.model.resources import NVIDIA_GPU, is_gpu_fraction
 from webhook.model.taints import Taint
 from webhook.policy.policy import Policy
+from webhook.workloads.kinds import BUILT_IN_KINDS, Kinds
 
 # A cluster has far fewer distinct selections than this; the bound keeps memory flat.
 _REMEMBERED = 512
-# Each term is put to every source, and all requests share one thread.
+# Each term is put to every source, and one thread serves all requests.
 _MAX_TERMS = 32
 
 
 class Survey(NamedTuple):
-    """Every source's reply to one selection."""
+    """Every source's result for one selection."""
 
     selection: Selection
-    replies: tuple[Reply, ...]
+    results: tuple[SourceResult, ...]
     # True if some source cannot tell.
     uncertain: bool
-    # The supplies on which nothing but size or a limit can stop the pod.
-    clear: tuple[Supply, ...]
+    # The matches on which nothing but size or a limit can stop the pod.
+    clear: tuple[Match, ...]
 
 
 class Snapshot:
-    def __init__(self, policy: Policy, inventory: Inventory | None = None) -> None:
-        self.policy = policy
+    def __init__(
+        self, policy: Policy, inventory: Inventory | None = None, kinds: Kinds = BUILT_IN_KINDS
+    ) -> None:
+        self.policy, self.kinds = policy, kinds
         self.inventory = inventory or Inventory()
         self.judges_capacity = is_described(policy, self.inventory)
         # The closures do not refer to the snapshot, so an outdated one is freed at once.
@@ -44,13 +45,11 @@ class Snapshot:
             return missing_taints(selection, policy)
 
         @lru_cache(_REMEMBERED)
-        def survey(selection: Selection, injected: tuple[Taint, ...], queued: bool) -> Survey:
+        def survey(selection: Selection, injected: tuple[Taint, ...]) -> Survey:
             selection = as_scheduled(selection, injected, policy.provider)
-            if queued:
-                selection = replace(selection, more_tolerations_possible=True)
-            replies = tuple(filter(None, (source.reply(selection) for source in sources)))
-            clear = tuple(s for reply in replies for s in reply.supplies if s.clear)
-            return Survey(selection, replies, any(reply.unknown for reply in replies), clear)
+            results = tuple(filter(None, (source.ask(selection) for source in sources)))
+            clear = tuple(m for result in results for m in result.matches if m.clear)
+            return Survey(selection, results, any(result.unknown for result in results), clear)
 
         self._missing, self._survey = missing, survey
         self._settings_for = lru_cache(_REMEMBERED)(policy.settings_for)
@@ -63,11 +62,8 @@ class Snapshot:
         return ()
 
     def survey(self, pod: Pod, workload: Workload) -> Survey:
-        selection, namespace = pod.selection, workload.ref.namespace
-        queued = workload.queued and self.policy.kueue
-        if default_class := self.inventory.default_classes.get(namespace):
-            selection = with_default_class(selection, default_class)
-        return self._survey(selection, self.injected(pod, namespace), queued)
+        resolved = resolve(pod, workload, self.policy, self.inventory)
+        return self._survey(resolved.selection, self.injected(pod, workload.ref.namespace))
 
 
 def why_unjudged(pod: Pod) -> str:

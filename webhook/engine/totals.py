@@ -6,7 +6,7 @@ from typing import NamedTuple
 
 from msgspec.structs import replace
 
-from webhook.capacity.source import Limit, Offer, Supply
+from webhook.capacity.source import Limit, Match, NodeType
 from webhook.engine import phrases
 from webhook.engine.counting import (
     UNBOUNDED,
@@ -40,13 +40,15 @@ class Room(NamedTuple):
     remedy: str
 
 
-def all_offers(survey: Survey) -> list[Offer]:
-    supplies = (supply for reply in survey.replies for supply in reply.supplies)
-    return list({offer.key: offer for supply in supplies for offer in supply.offers}.values())
+def all_node_types(survey: Survey) -> list[NodeType]:
+    matches = (match for result in survey.results for match in result.matches)
+    return list(
+        {node_type.key: node_type for match in matches for node_type in match.node_types}.values()
+    )
 
 
-def holds_somewhere(pod: Pod, offers: Iterable[Offer]) -> bool:
-    return any(pods_per_node(offer, pod.requests) for offer in offers)
+def holds_somewhere(pod: Pod, node_types: Iterable[NodeType]) -> bool:
+    return any(pods_per_node(node_type, pod.requests) for node_type in node_types)
 
 
 def _per_node(repulsions: Sequence[Repulsion]) -> int:
@@ -61,20 +63,22 @@ def surely_runs(pod: Pod, survey: Survey, count: int) -> bool:
         if any(r.topology_key in _ZONE_KEYS for r in pod.repulsions):
             return False
         per_node = _per_node(pod.repulsions)
-    for supply in survey.clear:
-        for offer in supply.offers:
-            if runs_alone(offer, pod.requests, count, per_node):
+    for match in survey.clear:
+        for node_type in match.node_types:
+            if runs_alone(node_type, pod.requests, count, per_node):
                 return True
     return False
 
 
-def room_for(pod: Pod, supplies: Sequence[Supply], repulsions: Sequence[Repulsion]) -> Room:
+def room_for(pod: Pod, matches: Sequence[Match], repulsions: Sequence[Repulsion]) -> Room:
     per_node = _per_node(repulsions)
     count = count_pods(
-        slot_for(offer, pod.requests, per_node=per_node) for s in supplies for offer in s.offers
+        slot_for(node_type, pod.requests, per_node=per_node)
+        for m in matches
+        for node_type in m.node_types
     )
-    if any(r.topology_key in _ZONE_KEYS for r in repulsions) and all(s.zones for s in supplies):
-        zones = len({zone for supply in supplies for zone in supply.zones or ()})
+    if any(r.topology_key in _ZONE_KEYS for r in repulsions) and all(m.zones for m in matches):
+        zones = len({zone for match in matches for zone in match.zones or ()})
         if zones < count.pods:
             cause = f"anti-affinity allows one per zone, in {plural(zones, 'zone')}"
             return Room(zones, (cause,), "make the anti-affinity preferred")
@@ -93,16 +97,16 @@ def room_within(count: Count) -> Room:
 def partial_fit(count: int, room: Room) -> Problem:
     return Problem(
         Rule.PARTIAL_FIT,
-        f"only {room.pods} of {count} pods can run at once: {listing(room.causes)}. "
-        f"Run at most {room.pods}, or {room.remedy}.",
+        f"only {room.pods} of {count} pods can run at once: {listing(room.causes)}",
         room.pods / count,
+        fix=f"Run at most {room.pods}, or {room.remedy}.",
     )
 
 
-def _resolve(share: int | str, replicas: int, *, round_up: bool) -> int:
-    if isinstance(share, int):
-        return share
-    hundredths = int(share.removesuffix("%")) * replicas
+def _in_pods(setting: int | str, replicas: int, *, round_up: bool) -> int:
+    if isinstance(setting, int):
+        return setting
+    hundredths = int(setting.removesuffix("%")) * replicas
     return -(-hundredths // 100) if round_up else hundredths // 100
 
 
@@ -110,22 +114,22 @@ def needs_surge(update: RollingUpdate | None, replicas: int) -> bool:
     """Whether a rollout removes no old pod until one more pod than `replicas` runs."""
     if update is None or not replicas:
         return False
-    unavailable = _resolve(update.max_unavailable, replicas, round_up=False)
-    return not unavailable and _resolve(update.max_surge, replicas, round_up=True) > 0
+    unavailable = _in_pods(update.max_unavailable, replicas, round_up=False)
+    return not unavailable and _in_pods(update.max_surge, replicas, round_up=True) > 0
 
 
 def rollout_stall(replicas: int, room: Room) -> Problem:
     return Problem(
         Rule.ROLLOUT_STALL,
         f"a rolling update needs {replicas + 1} pods at once, but only {replicas} can run: "
-        f"{listing(room.causes)}. Set maxUnavailable to 1, use the Recreate strategy, or "
-        f"{room.remedy}.",
+        f"{listing(room.causes)}",
         replicas / (replicas + 1),
+        fix=f"Set maxUnavailable to 1, use the Recreate strategy, or {room.remedy}.",
     )
 
 
-def gpu_total(pod: Pod, offers: Sequence[Offer], count: int) -> Problem | None:
-    slots = [slot_for(offer, pod.requests, proof=True) for offer in offers]
+def gpu_total(pod: Pod, node_types: Sequence[NodeType], count: int) -> Problem | None:
+    slots = [slot_for(node_type, pod.requests, proof=True) for node_type in node_types]
     supply = count_pods(slots)
     if supply.pods >= count:
         return None
@@ -136,15 +140,15 @@ def gpu_total(pod: Pod, offers: Sequence[Offer], count: int) -> Problem | None:
         enough = _enough(supply.limits[0], pod, slots, count)
         name = "maxNodes" if supply.limits[0].resource == NODES else "the limit"
         target = f"{name} to {enough}" if enough else "the limits"
-    shared = any(offer.shares > 1 for offer in offers)
+    in_shares = any(node_type.shares > 1 for node_type in node_types)
     limits = listing(map(phrases.limit_is, supply.limits))
     return Problem(
         Rule.GPU_TOTAL,
-        f"{count} pods need {count * pod.requests[resource] // UNIT} {'shares of ' * shared}"
+        f"{count} pods need {count * pod.requests[resource] // UNIT} {'shares of ' * in_shares}"
         f"{gpu_name(supply.limits, resource)}, but {limits}, "
-        f"so only {supply.pods} can run. {_waste(slots, supply.limits, resource, count)}"
-        f"{fix} {target}.",
+        f"so only {supply.pods} can run",
         supply.pods / count,
+        fix=f"{_waste(slots, supply.limits, resource, count)}{fix} {target}.",
     )
 
 
@@ -156,13 +160,13 @@ def _waste(slots: Sequence[Slot], limits: Sequence[Limit], resource: str, count:
     requests = usable[0].requests
     if any(limit.resource == NODES for limit in limits):
         most = max(usable, key=lambda slot: slot.per_node)
-        by_gpus = pods_per_node(most.offer, {resource: requests[resource]})
+        by_gpus = pods_per_node(most.node_type, {resource: requests[resource]})
         idle = most.per_node < by_gpus
         return f"A node holds at most {most.per_node} of these pods. " if idle else ""
-    needed = count * min(pod_charge(slot.offer, resource, requests) for slot in usable)
+    needed = count * min(pod_charge(slot.node_type, resource, requests) for slot in usable)
     if needed > sum(limit.maximum for limit in limits):
         return ""
-    cards = min(node_charge(slot.offer, resource, requests) for slot in usable) // UNIT
+    cards = min(node_charge(slot.node_type, resource, requests) for slot in usable) // UNIT
     smallest = plural(cards, "GPU")
     return f"Limits count whole nodes, and one that holds such a pod has at least {smallest}. "
 
@@ -182,7 +186,7 @@ def _enough(limit: Limit, pod: Pod, slots: Sequence[Slot], count: int) -> int | 
         ]
         return count_pods(changed).pods >= count
 
-    largest = max(slot.offer.size.get(limit.resource, pod.gpus) for slot in slots) // UNIT
+    largest = max(slot.node_type.size.get(limit.resource, pod.gpus) for slot in slots) // UNIT
     highest = min(limit.maximum // UNIT + count * max(1, largest), _HIGHEST_SUGGESTION)
     lowest = bisect_left(range(highest + 1), True, key=fits_at)
     return lowest if lowest <= highest else None

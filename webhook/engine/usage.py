@@ -5,16 +5,14 @@ from fractions import Fraction
 from math import ceil
 from typing import NamedTuple
 
-from webhook.capacity.nap_limits import NapLimits
+from webhook.capacity.inventory import gpu_limits
 from webhook.capacity.source import Limit
 from webhook.engine.snapshot import Snapshot
-from webhook.engine.totals import all_offers
+from webhook.engine.totals import all_node_types
 from webhook.model.demand import Workload
 from webhook.model.quantity import UNIT
 from webhook.model.resources import GPUS
-
-# These make their pods through Jobs, which are counted instead.
-_JOB_MAKERS = ("CronJob", "ScaledJob")
+from webhook.workloads.kinds import Kinds
 
 
 class Usage(NamedTuple):
@@ -24,31 +22,33 @@ class Usage(NamedTuple):
 
 
 def gpu_usage(workloads: Iterable[Workload], snapshot: Snapshot) -> list[Usage]:
-    limits = [*NapLimits(snapshot.policy.nap).by_gpu_type.values()]
-    limits += [
-        x for pool in snapshot.inventory.node_pools for x in pool.limits if x.resource in GPUS
-    ]
+    limits, kinds = gpu_limits(snapshot.policy, snapshot.inventory), snapshot.kinds
     cards: dict[Limit | None, Fraction] = dict.fromkeys(limits, Fraction(0))
-    for workload in filter(_is_counted, workloads):
+    for workload in (w for w in workloads if _is_counted(w, kinds)):
         for demand in workload.demands:
             pod = demand.pod
             if not (pod.gpus and demand.least):
                 continue
             survey = snapshot.survey(pod, workload)
-            offers = [
-                offer for offer in all_offers(survey) if offer.may_have(pod.selection.devices)
+            node_types = [
+                node_type
+                for node_type in all_node_types(survey)
+                if node_type.may_have(pod.selection.devices)
             ]
-            own = {next((x for x in o.limits if x.resource in GPUS), None) for o in offers}
+            own = {next((x for x in t.limits if x.resource in GPUS), None) for t in node_types}
             limit = own.pop() if len(own) == 1 and not survey.uncertain else None
-            shares = max((offer.shares for offer in offers), default=1)
+            shares = max((node_type.shares for node_type in node_types), default=1)
             cards[limit] = cards.get(limit, 0) + Fraction(demand.least * pod.gpus, shares * UNIT)
     return [Usage(limit, ceil(total)) for limit, total in cards.items()]
 
 
-def _is_counted(workload: Workload) -> bool:
+def _is_counted(workload: Workload, kinds: Kinds) -> bool:
+    """Pods count once: with their topmost owner, or with a Job that is made over and over."""
+    own, owner = kinds.traits(workload.ref.kind), kinds.traits(workload.judged_owner)
     return not (
         workload.suspended
         or workload.deleting
-        or workload.ref.kind in (*_JOB_MAKERS, "DaemonSet")
-        or workload.judged_owner not in ("", *_JOB_MAKERS)
+        or own.makes_jobs
+        or own.follows_nodes
+        or (workload.judged_owner and not owner.makes_jobs)
     )

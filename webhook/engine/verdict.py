@@ -1,50 +1,37 @@
 """The one function that the webhook and every command call."""
 
-from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from webhook.engine import softening
 from webhook.engine.capacity_rules import capacity_problems
-from webhook.engine.pod_rules import Neighbours, daemon_problems, pod_problems
+from webhook.engine.context import Context
+from webhook.engine.pod_rules import CHECKS, daemon_problems
 from webhook.engine.snapshot import Snapshot
-from webhook.model.demand import Ref, Workload
+from webhook.model.demand import Workload
 from webhook.model.findings import Action, Finding, Problem, Rule, Verdict
 from webhook.model.taints import Taint
 from webhook.model.text import plural, printable
 
+__all__ = ["Context", "injected", "judge", "scaled"]
+
 _IMPORTANCE = {rule: rank for rank, rule in enumerate(Rule)}
 _NOTHING = Verdict()
-
-
-@dataclass(frozen=True)
-class Context:
-    """What is known around the workload."""
-
-    # What an UPDATE replaces.
-    old: Workload | None = None
-    # A reason for which this request must not be refused.
-    spared: str = ""
-    # Finds an autoscaler's target.
-    find: Callable[[Ref], Workload | None] = lambda ref: None
-    # None in the webhook, which sees one object at a time.
-    neighbours: Neighbours | None = None
-
-
 _ALONE = Context()
 
 
 def judge(workload: Workload, snapshot: Snapshot, context: Context = _ALONE) -> Verdict:
     if workload.deleting:
         return _NOTHING
-    problems = problems_of(workload, snapshot, context)
+    problems = _problems_of(workload, snapshot, context)
     findings = _findings(workload, problems, snapshot, context) if problems else ()
-    return Verdict(findings, injected(workload, snapshot))
+    return Verdict(findings, injected(workload, snapshot), tuple(problems))
 
 
 def injected(workload: Workload, snapshot: Snapshot) -> tuple[Taint, ...]:
-    if "DaemonSet" in (workload.ref.kind, workload.judged_owner):
+    traits = snapshot.kinds.traits
+    if traits(workload.ref.kind).follows_nodes or traits(workload.judged_owner).follows_nodes:
         return ()
     namespace = workload.ref.namespace
     if len(workload.demands) == 1:
@@ -58,9 +45,9 @@ def scaled(workload: Workload, replicas: int) -> Workload:
     return replace(workload, demands=tuple(replace(d, least=n, most=n) for d, n in counts))
 
 
-def problems_of(workload: Workload, snapshot: Snapshot, context: Context) -> list[Problem]:
+def _problems_of(workload: Workload, snapshot: Snapshot, context: Context) -> list[Problem]:
     policy, namespace = snapshot.policy, workload.ref.namespace
-    if workload.ref.kind == "DaemonSet":
+    if snapshot.kinds.traits(workload.ref.kind).follows_nodes:
         pod = workload.demands[0].pod
         problems = list(daemon_problems(pod, policy)) if snapshot.injected(pod, namespace) else []
     elif workload.peak:
@@ -70,7 +57,9 @@ def problems_of(workload: Workload, snapshot: Snapshot, context: Context) -> lis
     own = [
         problem
         for demand in workload.demands
-        for problem in pod_problems(demand.pod, namespace, policy, context.neighbours)
+        if not demand.pod.pinned
+        for check in CHECKS
+        for problem in check(demand.pod, workload, snapshot, context)
     ]
     if own:
         # A source may raise the same rule, but the pod's own finding says it better.
@@ -96,7 +85,7 @@ def _peak_problems(autoscaler: Workload, snapshot: Snapshot, context: Context) -
         else plural(peak.replicas, "Job")
     )
     return [
-        replace(problem, text=f"at the peak of {unit} ({peak.source}), {problem.text}")
+        problem.prefixed(f"at the peak of {unit} ({peak.source}), ")
         for problem in capacity_problems(at_peak, snapshot)
         # The target has its own warnings; only those about limits bear repeating.
         if target is autoscaler or problem.rule in (Rule.PARTIAL_FIT, Rule.GPU_LIMIT)
@@ -111,12 +100,12 @@ def _findings(
     findings = []
     for problem in sorted(problems, key=lambda problem: _IMPORTANCE[problem.rule]):
         action = snapshot.policy.action_for(problem.rule, workload.ref.namespace)
-        text = problem.text
+        text = problem.message
         if action is Action.DENY and (excuse or problem.optional):
             action = Action.WARN
             text += f" Allowed because {excuse or 'it can run without these pods'}."
         if action is not Action.IGNORE:
-            findings.append(Finding(problem.rule, action, printable(f"{problem.rule}: {text}")))
+            findings.append(Finding(problem.rule, action, printable(text)))
     return tuple(sorted(findings, key=lambda finding: finding.action is not Action.DENY))
 
 
@@ -138,6 +127,6 @@ def _excuse(
     if not (denials and old) or softening.why_waiting(old, snapshot.policy):
         return ""
     no_worse = softening.only_shrinks(workload, old) or softening.is_no_worse(
-        workload, denials, old, _denials(old, problems_of(old, snapshot, context), snapshot)
+        workload, denials, old, _denials(old, _problems_of(old, snapshot, context), snapshot)
     )
     return "this update makes nothing worse" if no_worse else ""

@@ -11,7 +11,7 @@ from webhook.model.taints import Toleration
 
 
 class Selection(Struct, frozen=True, cache_hash=True):
-    """Which nodes a pod accepts, apart from their size. Many pods share one."""
+    """Which nodes a pod accepts, apart from their size. Many pods have the same one."""
 
     # Alternatives. `((),)` accepts any node, and `()` accepts none.
     terms: tuple[Term, ...] = ((),)
@@ -37,7 +37,7 @@ class Repulsion(Struct, frozen=True):
     """Required anti-affinity between a workload's own pods."""
 
     topology_key: str
-    # False if old and new pods of a rollout may share a place.
+    # False if old and new pods of a rollout may run in one place.
     across_revisions: bool = True
 
 

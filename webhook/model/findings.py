@@ -1,30 +1,12 @@
 """Rules, and what comes of applying them."""
 
 from enum import StrEnum
+from typing import Any, Self
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.model.taints import Taint
-
-
-class Rule(StrEnum):
-    """In order of importance, which is the order of a verdict's findings."""
-
-    GPU_LIMIT = "gpu-limit"
-    GPU_TOTAL = "gpu-total"
-    NO_MATCHING_NODE = "no-matching-node"
-    TOO_LARGE = "too-large"
-    UNTOLERATED_TAINT = "untolerated-taint"
-    NAP_CUSTOM_LABEL = "nap-custom-label"
-    RESOURCE_LIMIT = "resource-limit"
-    GPU_RETIRED = "gpu-retired"
-    UNKNOWN_SCHEDULER = "unknown-scheduler"
-    POD_AFFINITY = "pod-affinity"
-    PARTIAL_FIT = "partial-fit"
-    ROLLOUT_STALL = "rollout-stall"
-
-
-GPU_RULES = frozenset({Rule.GPU_LIMIT, Rule.GPU_TOTAL})
 
 
 class Action(StrEnum):
@@ -33,16 +15,76 @@ class Action(StrEnum):
     IGNORE = "ignore"
 
 
+class Outlook(StrEnum):
+    """What a rule says of the workload's pods, the gravest first. `explain` concludes with it."""
+
+    NEVER = "never"
+    PARTIAL = "partial"
+    WAITING = "waiting"
+
+
+class Grade(StrEnum):
+    PROOF = "proof"
+    # It only ever warns, whatever the policy's actions say.
+    ESTIMATE = "estimate"
+
+
+class Rule(StrEnum):
+    """The table of rules. Its order is that of a verdict's findings, the most important first."""
+
+    default_action: Action
+    # None if it says nothing against the pods as they are now.
+    outlook: Outlook | None
+    grade: Grade
+
+    GPU_LIMIT = "gpu-limit", Action.DENY, Outlook.NEVER, Grade.PROOF
+    GPU_TOTAL = "gpu-total", Action.DENY, Outlook.PARTIAL, Grade.PROOF
+    NO_MATCHING_NODE = "no-matching-node", Action.WARN, Outlook.NEVER, Grade.PROOF
+    TOO_LARGE = "too-large", Action.WARN, Outlook.NEVER, Grade.PROOF
+    UNTOLERATED_TAINT = "untolerated-taint", Action.WARN, Outlook.NEVER, Grade.PROOF
+    NAP_CUSTOM_LABEL = "nap-custom-label", Action.WARN, Outlook.NEVER, Grade.PROOF
+    RESOURCE_LIMIT = "resource-limit", Action.WARN, Outlook.NEVER, Grade.PROOF
+    GPU_RETIRED = "gpu-retired", Action.WARN, Outlook.NEVER, Grade.PROOF
+    UNKNOWN_SCHEDULER = "unknown-scheduler", Action.WARN, Outlook.NEVER, Grade.PROOF
+    POD_AFFINITY = "pod-affinity", Action.WARN, Outlook.NEVER, Grade.PROOF
+    PARTIAL_FIT = "partial-fit", Action.WARN, Outlook.PARTIAL, Grade.PROOF
+    ROLLOUT_STALL = "rollout-stall", Action.WARN, None, Grade.PROOF
+
+    def __new__(cls, name: str, *row: Any) -> Self:
+        rule = str.__new__(cls, name)
+        rule._value_ = name
+        rule.default_action, rule.outlook, rule.grade = row
+        return rule
+
+
+GPU_RULES = frozenset({Rule.GPU_LIMIT, Rule.GPU_TOTAL})
+
+
 class Problem(Struct, frozen=True):
     """A rule that is raised, before the policy decides what to do about it."""
 
     rule: Rule
+    # The cause, under its released name: one sentence, without its full stop.
     text: str
-    # The share of the need that can be met. If no pod can run it is from -1 to 0, by how near
-    # a single pod comes.
+    # How near the workload comes to fitting, so that an update can be compared with the old
+    # object. If 3 of 4 pods can run it is 0.75. If none can it is below zero: a pod that needs
+    # 8 GPUs under a limit of 2 has 2/8 - 1 = -0.75.
     fitting: float = -1
     # True if it is about pods that the workload can do without for now.
     optional: bool = False
+    # Whole sentences.
+    fix: str = ""
+
+    @property
+    def cause(self) -> str:
+        return self.text
+
+    @property
+    def message(self) -> str:
+        return f"{self.rule}: {self.cause}. {self.fix}".rstrip()
+
+    def prefixed(self, words: str) -> "Problem":
+        return replace(self, text=words + self.cause)
 
 
 class Finding(Struct, frozen=True):
@@ -55,6 +97,8 @@ class Verdict(Struct, frozen=True):
     findings: tuple[Finding, ...] = ()
     # The taints for which the workload's pods get a toleration.
     injected: tuple[Taint, ...] = ()
+    # What the findings were made from, and what the policy ignores.
+    problems: tuple[Problem, ...] = ()
 
     @property
     def allowed(self) -> bool:

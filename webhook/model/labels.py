@@ -1,4 +1,4 @@
-"""Label syntax, and the label names that several layers share."""
+"""Label syntax, and the label names that several layers use."""
 
 import re
 from functools import lru_cache

@@ -6,7 +6,8 @@ from collections.abc import Iterator, Sequence
 
 from webhook.documents.field import Field
 from webhook.model import labels
-from webhook.model.resources import NVIDIA_GPU
+from webhook.model.quantity import GIB, MIB, UNIT
+from webhook.model.resources import MEMORY, NVIDIA_GPU
 from webhook.model.taints import PREFER_NO_SCHEDULE, Taint
 from webhook.model.text import printable
 from webhook.policy.gke_pools import GkePool, read_pool
@@ -21,6 +22,12 @@ def _scalar(value: str | int) -> str:
     return (
         value if isinstance(value, str) and _NEEDS_NO_QUOTES.fullmatch(value) else json.dumps(value)
     )
+
+
+def _amount(pool: GkePool, resource: str, amount: int) -> str | int:
+    if resource != MEMORY:
+        return amount // UNIT
+    return f"{amount // MIB}Mi" if "custom" in pool.machine_type else f"{amount / GIB:g}Gi"
 
 
 def _list(values: Sequence[str]) -> str:
@@ -78,7 +85,8 @@ def _nap(nap: Field) -> Iterator[str]:
 
 def _pool(pool: GkePool) -> Iterator[str]:
     yield f"  - name: {_scalar(pool.name)}"
-    for key, values in (("labels", pool.labels), ("capacity", pool.capacity)):
+    capacity = {name: _amount(pool, name, amount) for name, amount in pool.capacity.items()}
+    for key, values in (("labels", pool.labels), ("capacity", capacity)):
         if values:
             yield f"    {key}:"
             yield from (f"      {_scalar(k)}: {_scalar(v)}" for k, v in values.items())

@@ -10,20 +10,23 @@ from webhook.documents.document import Document
 from webhook.documents.errors import FieldError, InputError
 from webhook.documents.field import Field
 from webhook.documents.parser import parse
-from webhook.model.findings import Action
-from webhook.model.gke_gpus import GPU_TYPES, is_gpu_type, nearest_gpu_type
+from webhook.machines.gce import GPU_TYPES, is_gpu_type, nearest_gpu_type
+from webhook.model.findings import Action, Rule
 from webhook.model.labels import GKE_ACCELERATOR, check_key, check_value
 from webhook.model.quantity import GIB, UNIT
 from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, PODS, is_extended
 from webhook.model.taints import Taint, parse_taint
 from webhook.model.text import nearest, suggestion
 from webhook.policy.policy import NamespaceSettings, Nap, Policy, Pool
-from webhook.policy.providers import PROVIDERS, InjectRule
+from webhook.policy.provider import InjectRule
+from webhook.policy.providers import PROVIDERS
 
 POLICY_KEY = "policy.yaml"
-SCHEMA_TEXT = files(__package__).joinpath("schema.json").read_text(encoding="utf-8")
 
-_SCHEMA = json.loads(SCHEMA_TEXT)
+_SCHEMA = json.loads(files(__package__).joinpath("schema.json").read_bytes())
+_SCHEMA["$defs"]["actions"]["properties"] |= {r.value: {"$ref": "#/$defs/action"} for r in Rule}
+SCHEMA_TEXT = json.dumps(_SCHEMA, indent=2) + "\n"
+
 _PROVIDERS_BY_CLOUD = {"aws": "eks", "azure": "aks", "gcp": "gke", "google": "gke"}
 _STANDARD_RESOURCES = (CPU, MEMORY, PODS, "ephemeral-storage")
 

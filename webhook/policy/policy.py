@@ -5,9 +5,10 @@ from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from webhook.model.findings import GPU_RULES, Action, Rule
+from webhook.model.findings import Action, Grade, Rule
 from webhook.model.taints import Taint
-from webhook.policy.providers import PROVIDERS, InjectRule, Provider
+from webhook.policy.provider import InjectRule, Provider
+from webhook.policy.providers import PROVIDERS
 
 EVERY_RULE = "*"
 
@@ -62,10 +63,10 @@ class Policy(Struct, frozen=True):
         return _NO_OVERRIDES
 
     def action_for(self, rule: Rule, namespace: str) -> Action:
-        for actions in (self.settings_for(namespace).actions, self.actions):
-            if action := actions.get(rule) or actions.get(EVERY_RULE):
-                return action
-        return Action.DENY if rule in GPU_RULES else Action.WARN
+        action = rule.default_action
+        for actions in (self.actions, self.settings_for(namespace).actions):
+            action = actions.get(rule) or actions.get(EVERY_RULE) or action
+        return Action.WARN if action is Action.DENY and rule.grade is Grade.ESTIMATE else action
 
 
 # It injects and refuses nothing. That holds under Karpenter's limits too, since nobody has yet

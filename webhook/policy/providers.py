@@ -1,39 +1,13 @@
-"""What each platform labels and taints by itself."""
-
-from msgspec import Struct
+"""The providers that a policy can name."""
 
 from webhook.model import labels
-from webhook.model.resources import NVIDIA_GPU, TPU
+from webhook.model.resources import NVIDIA_GPU
 from webhook.model.taints import Taint
+from webhook.policy import gke
+from webhook.policy.provider import InjectRule, Provider
 
-
-class InjectRule(Struct, frozen=True):
-    """Tolerate `taint` in pods that name the label `key`, or that request `resource`."""
-
-    taint: Taint
-    key: str = ""
-    # None stands for any value.
-    value: str | None = None
-    resource: str = ""
-
-
-class Provider(Struct, frozen=True):
-    name: str
-    inject: tuple[InjectRule, ...] = ()
-    # The labels that hold a node pool's name.
-    pool_labels: tuple[str, ...] = ()
-    # Domains of the labels that the platform puts on nodes unasked.
-    domains: tuple[str, ...] = ()
-    # Whether nodes with a device are tainted with its name, and pods that request it tolerate that.
-    taints_devices: bool = True
-    device_taint_value: str = ""
-    is_gke: bool = False
-
-
-GKE_SPOT_TAINT = Taint(labels.GKE_SPOT, "true")
-GKE_PREEMPTIBLE_TAINT = Taint(labels.GKE_PREEMPTIBLE, "true")
-GKE_ARM_TAINT = Taint(labels.ARCH, "arm64")
-GKE_DOMAINS = ("kubernetes.io", "k8s.io", "cloud.google.com", "gke.io", "gke.networks.io")
+# A cloud's label is checked by that cloud's rules, whatever provider the policy names.
+LABEL_CHECKS = (gke.label_problems,)
 
 # Ordinary nodes have these labels too, so `Exists` on one is no wish for spot.
 ORDINARY_VALUED_LABELS = frozenset(
@@ -49,26 +23,6 @@ ORDINARY_VALUED_LABELS = frozenset(
 _GPU_TAINT = Taint(NVIDIA_GPU)
 _AKS_SPOT_TAINT = Taint(labels.AKS_SCALE_SET_PRIORITY, "spot")
 _AKS_GPU_TAINT = Taint("sku", "gpu")
-
-_GKE_SPOT_RULES = (
-    InjectRule(GKE_SPOT_TAINT, labels.GKE_SPOT, "true"),
-    InjectRule(GKE_SPOT_TAINT, labels.GKE_PROVISIONING, "spot"),
-    InjectRule(GKE_PREEMPTIBLE_TAINT, labels.GKE_PREEMPTIBLE, "true"),
-    InjectRule(GKE_PREEMPTIBLE_TAINT, labels.GKE_PROVISIONING, "preemptible"),
-)
-_GKE_DEVICE_RULES = (
-    InjectRule(_GPU_TAINT, labels.GKE_ACCELERATOR),
-    InjectRule(_GPU_TAINT, labels.GKE_GPU, "true"),
-    InjectRule(Taint(TPU), labels.GKE_TPU_ACCELERATOR),
-)
-
-
-def _gke(name: str, inject: tuple[InjectRule, ...]) -> Provider:
-    pool_labels = (labels.GKE_NODE_POOL,)
-    return Provider(
-        name, inject, pool_labels, GKE_DOMAINS, device_taint_value="present", is_gke=True
-    )
-
 
 _EKS = Provider(
     "eks",
@@ -90,14 +44,14 @@ _AKS = Provider(
     ),
     pool_labels=("kubernetes.azure.com/agentpool", "agentpool"),
     domains=("kubernetes.io", "k8s.io", "azure.com"),
+    gpu_labels=((labels.AKS_ACCELERATOR, "nvidia"),),
 )
 
 PROVIDERS = {
     provider.name: provider
     for provider in (
-        _gke("gke", _GKE_SPOT_RULES + _GKE_DEVICE_RULES),
-        # Autopilot rejects a device's toleration on a pod that does not request the device.
-        _gke("gke-autopilot", _GKE_SPOT_RULES),
+        gke.STANDARD,
+        gke.AUTOPILOT,
         _EKS,
         _AKS,
         Provider(
@@ -105,6 +59,7 @@ PROVIDERS = {
             pool_labels=(labels.GKE_NODE_POOL, *_EKS.pool_labels, *_AKS.pool_labels),
             domains=("kubernetes.io", "k8s.io"),
             taints_devices=False,
+            is_harmful=gke.STANDARD.is_harmful,
         ),
     )
 }

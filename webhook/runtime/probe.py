@@ -8,7 +8,7 @@ PROBE_LABEL = "podfit.dev/probe"
 _ANSWER = re.compile(r"probe: webhook=(\S+) policy=(\S+) state=(\S+) unreadable=(\S*)")
 
 
-class ProbeAnswer(NamedTuple):
+class ProbeReport(NamedTuple):
     webhook: str
     policy: str
     state: str
@@ -19,6 +19,6 @@ class ProbeAnswer(NamedTuple):
         return "probe: " + " ".join(f"{name}={value}" for name, value in self._asdict().items())
 
     @classmethod
-    def parse(cls, warning: str) -> "ProbeAnswer | None":
+    def parse(cls, warning: str) -> "ProbeReport | None":
         match = _ANSWER.fullmatch(warning)
         return cls(*match.groups()) if match else None

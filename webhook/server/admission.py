@@ -1,36 +1,38 @@
-"""One request in, one response out. Nothing here knows of HTTP."""
+"""One request in, one response out. Nothing here knows of HTTP.
+
+Each webhook reads the snapshot once, since another thread may replace it at any moment.
+"""
 
 from typing import Any
 
 from webhook.documents.errors import FieldError
 from webhook.documents.field import Field
+from webhook.engine.snapshot import Snapshot
 from webhook.engine.softening import is_autoscaler
 from webhook.engine.verdict import Context, injected, judge, scaled
-from webhook.model.demand import GroupKind, Ref, Workload
+from webhook.model.demand import Ref, Workload
 from webhook.model.findings import Action, Verdict
 from webhook.model.text import listing
 from webhook.runtime.logs import log
-from webhook.runtime.probe import PROBE_LABEL, ProbeAnswer
+from webhook.runtime.probe import PROBE_LABEL, ProbeReport
 from webhook.runtime.state import State
 from webhook.server.patch import dropped_taints, injection_patch
 from webhook.server.review import Request, Response, refusal
-from webhook.workloads.kinds import KINDS, POD, Kind, kind_of
+from webhook.workloads.kinds import POD, Kind, Kinds
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
-
-_SCALABLE = {(kind.group, kind.plural): kind for kind in KINDS.values() if kind.scalable}
 
 
 def mutate(request: Request, state: State) -> Response:
-    response = Response(request.uid, allowed=True)
-    pod = request.object
-    if _kind(request) is not POD or request.sub_resource or not isinstance(pod.get("spec"), dict):
+    response, snapshot = Response(request.uid, allowed=True), state.snapshot
+    pod, kind = request.object, _kind(request, snapshot.kinds)
+    if kind is not POD or request.sub_resource or not isinstance(pod.get("spec"), dict):
         return response
-    workload = _read(POD, pod, request)
+    workload = _read(POD, pod, request, snapshot.kinds)
     if workload is None:
         return response
     if request.operation == "CREATE":
-        taints = injected(workload, state.snapshot)
-        _answer_probe("mutate", workload, request, response, state)
+        taints = injected(workload, snapshot)
+        response.warnings += _probe_report("mutate", workload, request, state, snapshot)
         if taints:
             state.metrics.injections(dry_run_label(request)).inc()
     else:
@@ -45,20 +47,23 @@ def mutate(request: Request, state: State) -> Response:
 
 
 def validate(request: Request, state: State) -> Response:
-    response = Response(request.uid, allowed=True)
+    response, snapshot = Response(request.uid, allowed=True), state.snapshot
     if request.sub_resource:
-        subject = _scale_subject(request, state) if request.sub_resource == "scale" else None
+        subject = (
+            _scale_subject(request, state, snapshot) if request.sub_resource == "scale" else None
+        )
     else:
-        subject = _subject(request, state)
+        subject = _subject(request, state, snapshot)
     if subject is None:
         return response
     workload, context = subject
-    verdict = judge(workload, state.snapshot, context)
+    verdict = judge(workload, snapshot, context)
     if verdict.findings:
         _report(verdict, workload.ref, request, response, state)
+        response.audit_annotations["policy"] = snapshot.policy.digest
     if request.dry_run:
         if workload.ref.kind == POD.name:
-            _answer_probe("validate", workload, request, response, state)
+            response.warnings += _probe_report("validate", workload, request, state, snapshot)
         elif verdict.injected and verdict.allowed and not request.sub_resource:
             taints = listing(map(str, verdict.injected), most=8)
             response.warnings.append(f"inject: its pods will get a toleration for {taints}.")
@@ -69,37 +74,40 @@ def dry_run_label(request: Request) -> str:
     return "true" if request.dry_run else "false"
 
 
-def _kind(request: Request) -> Kind | None:
+def _kind(request: Request, kinds: Kinds) -> Kind | None:
     if request.operation not in ("CREATE", "UPDATE") or not isinstance(request.object, dict):
         return None
     if request.kind:
-        return KINDS.get(GroupKind(request.kind.group, request.kind.kind))
-    return kind_of(request.object.get("apiVersion"), request.object.get("kind"))
+        return kinds.get(request.kind.group, request.kind.kind)
+    return kinds.of(request.object.get("apiVersion"), request.object.get("kind"))
 
 
-def _read(kind: Kind, data: Any, request: Request) -> Workload | None:
+def _read(kind: Kind, data: Any, request: Request, kinds: Kinds) -> Workload | None:
     """None for an invalid object, which is the API server's to reject."""
     try:
-        return read_workload(kind, data, request.namespace or "")
+        return read_workload(kind, data, request.namespace or "", kinds)
     except FieldError:
         return None
 
 
-def _subject(request: Request, state: State) -> tuple[Workload, Context] | None:
-    kind, is_update = _kind(request), request.operation == "UPDATE"
+def _subject(request: Request, state: State, snapshot: Snapshot) -> tuple[Workload, Context] | None:
+    kind, is_update = _kind(request, snapshot.kinds), request.operation == "UPDATE"
     if kind is None or (kind is POD and is_update):
         return None
-    workload = _read(kind, request.object, request)
+    workload = _read(kind, request.object, request, snapshot.kinds)
     if workload is None:
         return None
-    old = _read(kind, request.old_object, request) if is_update and request.old_object else None
+    has_old = is_update and request.old_object
+    old = _read(kind, request.old_object, request, snapshot.kinds) if has_old else None
     return workload, Context(old, find=state.targets.get)
 
 
-def _scale_subject(request: Request, state: State) -> tuple[Workload, Context] | None:
+def _scale_subject(
+    request: Request, state: State, snapshot: Snapshot
+) -> tuple[Workload, Context] | None:
     """A Scale holds a count and no template, so the workload comes from the watch cache."""
     resource = request.resource
-    kind = _SCALABLE.get((resource.group, resource.resource)) if resource else None
+    kind = snapshot.kinds.scalable.get((resource.group, resource.resource)) if resource else None
     if kind is None:
         return None
     namespace = request.namespace or DEFAULT_NAMESPACE
@@ -113,7 +121,7 @@ def _scale_subject(request: Request, state: State) -> tuple[Workload, Context] |
     if target is None or replicas <= before:
         return None
     spared = ""
-    if is_autoscaler(request.user, state.snapshot.policy):
+    if is_autoscaler(request.user, snapshot.policy):
         spared = "an autoscaler is never refused"
     elif _is_older(target.resource_version, version):
         spared = "podfit has not seen its latest change yet"
@@ -137,15 +145,15 @@ def _report(verdict: Verdict, ref: Ref, request: Request, response: Response, st
     for outcome, key in ((Action.DENY, "denied"), (Action.WARN, "warned")):
         if rules := [finding.rule for finding in verdict.findings if finding.action is outcome]:
             response.audit_annotations[key] = ",".join(dict.fromkeys(rules))
-    response.audit_annotations["policy"] = state.snapshot.policy.digest
     response.warnings += by_action[Action.WARN]
     if denials := by_action[Action.DENY]:
         response.allowed, response.status = False, refusal(denials)
 
 
-def _answer_probe(
-    webhook: str, workload: Workload, request: Request, response: Response, state: State
-) -> None:
-    if request.dry_run and PROBE_LABEL in workload.demands[0].pod.labels:
-        digest, unreadable = state.snapshot.policy.digest, ",".join(sorted(state.unreadable))
-        response.warnings.append(str(ProbeAnswer(webhook, digest, state.policy_state, unreadable)))
+def _probe_report(
+    webhook: str, workload: Workload, request: Request, state: State, snapshot: Snapshot
+) -> list[str]:
+    if not (request.dry_run and PROBE_LABEL in workload.demands[0].pod.labels):
+        return []
+    unreadable = ",".join(sorted(state.unreadable))
+    return [str(ProbeReport(webhook, snapshot.policy.digest, state.policy_state, unreadable))]

@@ -69,19 +69,19 @@ class Response(msgspec.Struct, rename="camel", omit_defaults=True):
     audit_annotations: dict[str, str] = {}
 
 
-class _Question(msgspec.Struct, rename="camel", gc=False):
+class _RequestReview(msgspec.Struct, rename="camel", gc=False):
     api_version: Literal["admission.k8s.io/v1"]
     kind: Literal["AdmissionReview"]
     request: Request
 
 
-class _Answer(msgspec.Struct, rename="camel"):
+class _ResponseReview(msgspec.Struct, rename="camel"):
     api_version: str
     kind: str
     response: Response
 
 
-_decode = msgspec.json.Decoder(_Question).decode
+_decode = msgspec.json.Decoder(_RequestReview).decode
 _encode = msgspec.json.Encoder().encode
 
 
@@ -114,7 +114,7 @@ def _check_depth(level: list[Any]) -> None:
 def write_response(response: Response) -> bytes:
     if response.warnings:
         response.warnings = list(_fitted(response.warnings))
-    return _encode(_Answer("admission.k8s.io/v1", "AdmissionReview", response))
+    return _encode(_ResponseReview("admission.k8s.io/v1", "AdmissionReview", response))
 
 
 def refusal(messages: Iterable[str]) -> Status:

@@ -1,6 +1,6 @@
 """The kinds that podfit judges. A new kind is one more row."""
 
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -24,8 +24,14 @@ class Kind:
     job_template: str = ""
     # The dotted path of the fewest pods, of any roles, that a gang scheduler starts it with.
     gang: str = ""
+    # The dotted path of a strategy like a Deployment's.
+    strategy: str = ""
     # True if its pods cannot take turns.
     together: bool = True
+    # True if its controller makes one pod for each node that the template itself tolerates.
+    follows_nodes: bool = False
+    # True if it makes Jobs over and over, and has no pods between them.
+    makes_jobs: bool = False
     # True if it has the /scale subresource.
     scalable: bool = False
     peak: Callable[[Field, str], Peak] | None = None
@@ -37,18 +43,44 @@ class Kind:
         return autoscalers.group_of(self.api_version)
 
 
+class Kinds:
+    """Some rows, and the ways to look one up."""
+
+    def __init__(self, rows: Iterable[Kind]) -> None:
+        self._rows = {GroupKind(kind.group, kind.name): kind for kind in rows}
+        self._by_name = {kind.name: kind for kind in reversed(self._rows.values())}
+        self.scalable = {(kind.group, kind.plural): kind for kind in self if kind.scalable}
+
+    def __iter__(self) -> Iterator[Kind]:
+        return iter(self._rows.values())
+
+    def get(self, group: str, name: str) -> Kind | None:
+        return self._rows.get(GroupKind(group, name))
+
+    def of(self, api_version: object, name: object) -> Kind | None:
+        if not (isinstance(api_version, str) and isinstance(name, str)):
+            return None
+        return self.get(autoscalers.group_of(api_version), name)
+
+    def traits(self, name: str) -> Kind:
+        """The first row of this name. What has no row behaves as a bare Pod does."""
+        return self._by_name.get(name, POD)
+
+
+POD = Kind("v1", "Pod", "pods", None, short_names=("po",))
+
 _RUN_POLICY = "spec.runPolicy.suspend"
 _MIN_AVAILABLE = "spec.runPolicy.schedulingPolicy.minAvailable"
 
-KINDS = {
-    GroupKind(kind.group, kind.name): kind
-    for kind in (
-        Kind("v1", "Pod", "pods", None, short_names=("po",)),
+BUILT_IN_KINDS = Kinds(
+    (
+        POD,
         Kind(
             "apps/v1",
             "Deployment",
             "deployments",
             roles.replicated,
+            strategy="spec.strategy",
             scalable=True,
             short_names=("deploy",),
         ),
@@ -68,7 +100,14 @@ KINDS = {
             scalable=True,
             short_names=("rs",),
         ),
-        Kind("apps/v1", "DaemonSet", "daemonsets", roles.daemon_set, short_names=("ds",)),
+        Kind(
+            "apps/v1",
+            "DaemonSet",
+            "daemonsets",
+            roles.daemon_set,
+            follows_nodes=True,
+            short_names=("ds",),
+        ),
         Kind("batch/v1", "Job", "jobs", roles.job, together=False),
         Kind(
             "batch/v1",
@@ -78,6 +117,7 @@ KINDS = {
             at="spec.jobTemplate.spec",
             job_template="spec.jobTemplate",
             together=False,
+            makes_jobs=True,
             short_names=("cj",),
         ),
         Kind("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets", roles.job_set),
@@ -149,16 +189,13 @@ KINDS = {
             "scaledjobs",
             roles.scaled_job,
             at="spec.jobTargetRef",
+            makes_jobs=True,
             peak=autoscalers.scaled_job,
             short_names=("sj",),
         ),
     )
-}
-
-POD = KINDS[GroupKind("", "Pod")]
+)
 
 
 def kind_of(api_version: object, name: object) -> Kind | None:
-    if not (isinstance(api_version, str) and isinstance(name, str)):
-        return None
-    return KINDS.get(GroupKind(autoscalers.group_of(api_version), name))
+    return BUILT_IN_KINDS.of(api_version, name)

@@ -1,5 +1,7 @@
 """A Pod or a pod template to the few facts that decide where it can run."""
 
+from functools import lru_cache
+
 import msgspec
 
 from webhook.documents.errors import FieldPath, UnknownValueError
@@ -15,10 +17,7 @@ _MAX_SELECTION_BYTES = 16 * 1024
 
 _NO_SPEC, _NO_METADATA = wire.PodSpec(), wire.Metadata()
 _encode = msgspec.json.Encoder().encode
-
-# Pods differ in their sizes far more than in their selections, which cost the most to read.
-_selections: dict[tuple[bytes, tuple[str, ...], tuple[str, ...]], Selection] = {}
-_MOST_SELECTIONS = 1024
+_decode = msgspec.json.Decoder(wire.Placement).decode
 
 
 def read_pod(template: wire.Template, path: FieldPath, namespace: str) -> Pod:
@@ -60,36 +59,48 @@ def _selection(
     if extended := sorted(filter(is_extended, amounts)):
         devices = tuple(name for name in extended if amounts[name])
         zero_devices = tuple(name for name in extended if not amounts[name])
-    node_affinity = spec.affinity.node_affinity if spec.affinity else None
     # NVIDIA's RuntimeClasses, the commonest by far, bring no tolerations.
     runtime = spec.runtime_class_name or "nvidia"
-    unfinished = bool(spec.scheduling_gates) or not runtime.startswith("nvidia")
-    spelled = _encode((spec.node_selector, node_affinity, spec.tolerations, unfinished, extended))
-    key = spelled, devices, zero_devices
-    if (known := _selections.get(key)) is not None:
-        return known, False
-    selection = Selection(
-        terms=selectors.node_terms(spec, path),
-        names=selectors.named_labels(spec),
-        tolerations=_tolerations(spec, path),
-        devices=devices,
-        zero_devices=zero_devices,
-        more_tolerations_possible=unfinished,
+    placement = wire.Placement(
+        spec.node_selector,
+        spec.affinity.node_affinity if spec.affinity else None,
+        spec.tolerations,
+        devices,
+        zero_devices,
+        bool(spec.scheduling_gates) or not runtime.startswith("nvidia"),
     )
-    if len(spelled) > _MAX_SELECTION_BYTES:
-        return selection, True
-    if len(_selections) >= _MOST_SELECTIONS:
-        _selections.clear()
-    _selections[key] = selection
-    return selection, False
+    spelled = _encode(placement)
+    oversized = len(spelled) > _MAX_SELECTION_BYTES
+    try:
+        return _read_selection(placement) if oversized else _remembered(spelled), oversized
+    except UnknownValueError as error:
+        raise UnknownValueError((*path, *error.path), error.cause) from None
 
 
-def _tolerations(spec: wire.PodSpec, path: FieldPath) -> tuple[Toleration, ...]:
-    for index, listed in enumerate(spec.tolerations or ()):
+# Pods differ in their sizes far more than in their selections, which cost the most to read.
+@lru_cache(maxsize=1024)
+def _remembered(spelled: bytes) -> Selection:
+    """The key is the whole input, so no field can be left out of it."""
+    return _read_selection(_decode(spelled))
+
+
+def _read_selection(placement: wire.Placement) -> Selection:
+    return Selection(
+        terms=selectors.node_terms(placement),
+        names=selectors.named_labels(placement),
+        tolerations=_tolerations(placement.tolerations or []),
+        devices=placement.devices,
+        zero_devices=placement.zero_devices,
+        more_tolerations_possible=placement.more_tolerations_possible,
+    )
+
+
+def _tolerations(tolerations: list[wire.Toleration]) -> tuple[Toleration, ...]:
+    for index, listed in enumerate(tolerations):
         if listed.effect and listed.effect not in EFFECTS:
             cause = f"{listed.effect!r:.100} is not a taint effect"
-            raise UnknownValueError((*path, "tolerations", index, "effect"), cause)
-    return tuple(map(read_toleration, spec.tolerations or ()))
+            raise UnknownValueError(("tolerations", index, "effect"), cause)
+    return tuple(map(read_toleration, tolerations))
 
 
 def read_toleration(listed: wire.Toleration) -> Toleration:

@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from webhook.documents.field import Field
 from webhook.model.demand import Demand, Ref, RollingUpdate, Workload
 from webhook.workloads import wire
-from webhook.workloads.kinds import POD, Kind, kind_of
+from webhook.workloads.kinds import BUILT_IN_KINDS, POD, Kind, Kinds
 from webhook.workloads.pods import read_pod
 
 DEFAULT_NAMESPACE = "default"
@@ -17,10 +17,12 @@ QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 _PERCENTAGE = re.compile(r"[0-9]{1,9}%")
 
 
-def read_workload(kind: Kind, data: dict[str, Any], namespace: str = "") -> Workload:
+def read_workload(
+    kind: Kind, data: dict[str, Any], namespace: str = "", kinds: Kinds = BUILT_IN_KINDS
+) -> Workload:
     """Raise a FieldError if a field that podfit reads is invalid.
 
-    `namespace` is for an object that names none.
+    `namespace` is for an object that names none, and `kinds` says which owners are judged.
     """
     root = Field(data)
     # A Pod is its own template, and the commonest request by far, so it is converted only once.
@@ -50,8 +52,8 @@ def read_workload(kind: Kind, data: dict[str, Any], namespace: str = "") -> Work
         suspended=suspended,
         queued=any(found.get(QUEUE_LABEL) for found in labels),
         deleting=metadata.deletion_timestamp is not None,
-        judged_owner=_judged_owner(metadata),
-        rolling_update=_rolling_update(root) if kind.name == "Deployment" else None,
+        judged_owner=_judged_owner(metadata, kinds),
+        rolling_update=_rolling_update(_descend(root, kind.strategy)) if kind.strategy else None,
         peak=kind.peak(root, namespace) if kind.peak else None,
         resource_version=metadata.resource_version or "",
     )
@@ -72,23 +74,24 @@ def _descend(field: Field, dotted: str) -> Field:
     return field
 
 
-def _judged_owner(metadata: wire.Metadata) -> str:
+def _judged_owner(metadata: wire.Metadata, kinds: Kinds) -> str:
     for owner in metadata.owner_references or ():
-        kind = kind_of(owner.api_version, owner.kind)
+        kind = kinds.of(owner.api_version, owner.kind)
         if owner.controller and kind:
             return kind.name
     return ""
 
 
-def _rolling_update(root: Field) -> RollingUpdate | None:
-    strategy = root["spec"]["strategy"]
+def _rolling_update(strategy: Field) -> RollingUpdate | None:
     if strategy["type"].text() == "Recreate":
         return None
     settings = strategy["rollingUpdate"]
-    return RollingUpdate(_share(settings["maxSurge"]), _share(settings["maxUnavailable"]))
+    return RollingUpdate(
+        _pods_or_percentage(settings["maxSurge"]), _pods_or_percentage(settings["maxUnavailable"])
+    )
 
 
-def _share(field: Field) -> int | str:
+def _pods_or_percentage(field: Field) -> int | str:
     if not field:
         return "25%"
     if isinstance(field.value, str) and _PERCENTAGE.fullmatch(field.value):

@@ -42,13 +42,13 @@ def label_selector(selector: wire.LabelSelector, path: FieldPath) -> Term:
     )
 
 
-def node_terms(spec: wire.PodSpec, path: FieldPath) -> tuple[Term, ...]:
+def node_terms(placement: wire.Placement) -> tuple[Term, ...]:
     """The selector joined to each required term. A term with no condition matches no node."""
-    selector = _equalities(spec.node_selector, (*path, "nodeSelector"))
-    required = _required_terms(spec)
+    selector = _equalities(placement.node_selector, ("nodeSelector",))
+    required = _required_terms(placement.node_affinity)
     if required is None:
         return (term_of(selector),)
-    path = (*path, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms")
+    path = ("affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms")
     if not required:
         raise UnknownValueError(path, "needs at least one term")
     return tuple(
@@ -58,11 +58,12 @@ def node_terms(spec: wire.PodSpec, path: FieldPath) -> tuple[Term, ...]:
     )
 
 
-def named_labels(spec: wire.PodSpec) -> frozenset[tuple[str, str | None]]:
-    names: _Names = {(key, value or "") for key, value in (spec.node_selector or {}).items()}
-    if spec.affinity and (affinity := spec.affinity.node_affinity):
+def named_labels(placement: wire.Placement) -> frozenset[tuple[str, str | None]]:
+    names: _Names = {(key, value or "") for key, value in (placement.node_selector or {}).items()}
+    if affinity := placement.node_affinity:
         preferred = affinity.preferred_during_scheduling_ignored_during_execution or ()
-        terms = [*(_required_terms(spec) or ()), *(p.preference for p in preferred if p.preference)]
+        required = _required_terms(affinity) or ()
+        terms = [*required, *(p.preference for p in preferred if p.preference)]
         for expression in (e for term in terms for e in term.match_expressions or ()):
             if expression.operator == "In":
                 names.update((expression.key, value) for value in expression.values or ())
@@ -72,11 +73,10 @@ def named_labels(spec: wire.PodSpec) -> frozenset[tuple[str, str | None]]:
 
 
 def is_pinned(spec: wire.PodSpec) -> bool:
-    terms = _required_terms(spec)
+    terms = _required_terms(spec.affinity.node_affinity) if spec.affinity else None
     return bool(spec.node_name or (terms and any(term.match_fields for term in terms)))
 
 
-def _required_terms(spec: wire.PodSpec) -> list[wire.NodeTerm] | None:
-    affinity = spec.affinity.node_affinity if spec.affinity else None
+def _required_terms(affinity: wire.NodeAffinity | None) -> list[wire.NodeTerm] | None:
     required = affinity.required_during_scheduling_ignored_during_execution if affinity else None
     return required.node_selector_terms if required else None

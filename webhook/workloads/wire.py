@@ -100,6 +100,17 @@ class PodSpec(_Part):
     scheduling_gates: list[Any] | None = None
 
 
+class Placement(_Part, array_like=True):
+    """All that a Selection is made from."""
+
+    node_selector: Labels | None
+    node_affinity: NodeAffinity | None
+    tolerations: list[Toleration] | None
+    devices: tuple[str, ...]
+    zero_devices: tuple[str, ...]
+    more_tolerations_possible: bool
+
+
 class Annotations(_Part):
     inject: str | None = msgspec.field(default=None, name=INJECT_ANNOTATION)
 

@@ -50,19 +50,15 @@ rules:
     verbs: [get, list, watch, patch]
   {{- end }}
   {{- if .Values.watchCluster }}
-  - {apiGroups: [""], resources: [nodes, namespaces], verbs: [list, watch]}
-  - {apiGroups: [karpenter.sh], resources: [nodepools, provisioners], verbs: [list, watch]}
-  - {apiGroups: [cloud.google.com], resources: [computeclasses], verbs: [list, watch]}
-  - {apiGroups: [apps], resources: [deployments, replicasets, statefulsets], verbs: [list, watch]}
-  - {apiGroups: [leaderworkerset.x-k8s.io], resources: [leaderworkersets], verbs: [list, watch]}
+  {{- $kinds := .Files.Get "files/kinds.yaml" | fromYaml }}
+  {{- range $group, $resources := $kinds.watched }}
+  - {apiGroups: [{{ quote $group }}], resources: {{ toJson $resources }}, verbs: [list, watch]}
+  {{- end }}
   # To notice at once when one of those kinds is installed.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
-      - nodepools.karpenter.sh
-      - provisioners.karpenter.sh
-      - computeclasses.cloud.google.com
-      - leaderworkersets.leaderworkerset.x-k8s.io
+      {{- toYaml $kinds.definitions | nindent 6 }}
     verbs: [watch]
   {{- end }}
 ---

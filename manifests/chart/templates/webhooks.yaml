@@ -29,7 +29,7 @@ webhooks:
     {{- include "podfit.scope" . | nindent 4 }}
     rules:
       - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [CREATE]}
-      {{- range $group, $resources := .Files.Get "files/workloads.yaml" | fromYaml }}
+      {{- range $group, $resources := (.Files.Get "files/kinds.yaml" | fromYaml).judged }}
       - apiGroups: [{{ $group }}]
         apiVersions: ["*"]
         resources: {{ toJson $resources }}

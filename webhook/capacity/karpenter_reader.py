@@ -6,9 +6,9 @@ from typing import Any
 from msgspec import Struct
 from msgspec.structs import replace
 
-from webhook.capacity.aws_instances import PREFIX
 from webhook.capacity.source import Limit, lasting
 from webhook.documents.field import Field
+from webhook.machines.ec2 import PREFIX
 from webhook.model import labels
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import Requirement, Term, one_of, requirement, term_of
@@ -38,7 +38,7 @@ _PROVISIONER_DEFAULTS = {
 _MACHINE_KEYS = {labels.INSTANCE_TYPE, *(PREFIX + n for n in ("family", "category", "generation"))}
 
 
-class NodePool(Struct, frozen=True, cache_hash=True):
+class KarpenterPool(Struct, frozen=True, cache_hash=True):
     kind: str
     name: str
     # The domain of its cloud's labels; empty if the object does not tell.
@@ -60,7 +60,7 @@ def read_taints(taints: Field) -> tuple[Taint, ...]:
     )
 
 
-def read_node_pool(data: dict[str, Any]) -> NodePool:
+def read_karpenter_pool(data: dict[str, Any]) -> KarpenterPool:
     root = Field(data, lenient=True)
     kind, name, spec = root["kind"].text(), root["metadata"]["name"].text(), root["spec"]
     is_provisioner = kind == "Provisioner"
@@ -77,7 +77,7 @@ def read_node_pool(data: dict[str, Any]) -> NodePool:
     cloud = cloud or _cloud_of_labels(term)
     limits = _limits(f"{kind} {name}", spec, is_provisioner)
     taints = read_taints(node["taints"]), read_taints(node["startupTaints"])
-    return NodePool(kind, name, cloud, term, *taints, limits)
+    return KarpenterPool(kind, name, cloud, term, *taints, limits)
 
 
 def _requirement(field: Field) -> tuple[str, Requirement]:
@@ -90,7 +90,7 @@ def _cloud_of_labels(term: Term) -> str:
     return next((c for c, p in prefixes.items() if any(key.startswith(p) for key, _ in term)), "")
 
 
-def on_cloud(pool: NodePool, fallback: str) -> NodePool:
+def on_cloud(pool: KarpenterPool, fallback: str) -> KarpenterPool:
     """The pool with its cloud settled, and with that cloud's defaults."""
     cloud = pool.cloud or fallback
     if pool.kind == "Provisioner" and cloud in ("", AWS):

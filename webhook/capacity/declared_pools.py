@@ -3,28 +3,28 @@
 from collections.abc import Mapping
 
 from webhook.capacity.fleet import Fleet
-from webhook.capacity.gke_machines import shares_asked
+from webhook.capacity.gke_node_types import shares_asked
 from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.source import (
     Limit,
-    Miss,
-    Offer,
-    Reply,
-    Supply,
+    Match,
+    Mismatch,
+    NodeType,
+    SourceResult,
     gather,
     lasting,
-    misses_of,
+    mismatches_of,
     untolerated,
     zones_of,
 )
+from webhook.machines.gce import shares_per_card
 from webhook.model import labels
 from webhook.model.demand import Selection
-from webhook.model.gke_gpus import shares_per_card
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import ABSENT, ANYTHING, Requirement, Term, one_of
 from webhook.model.resources import NODES, NVIDIA_GPU
 from webhook.policy.policy import Pool
-from webhook.policy.providers import Provider
+from webhook.policy.provider import Provider
 
 
 def _absent_or(value: str) -> Requirement:
@@ -66,15 +66,14 @@ def _all_labels(pool: Pool, provider: Provider) -> Mapping[str, str]:
     for pair in _SYNONYMS:
         if any(pool.labels.get(key) == value for key, value in pair):
             implied.update(pair)
-    has_gpus = pool.capacity.get(NVIDIA_GPU)
-    if labels.GKE_ACCELERATOR in pool.labels or (provider.is_gke and has_gpus):
+    if labels.GKE_ACCELERATOR in pool.labels:
         implied[labels.GKE_GPU] = "true"
-    if provider.name == "aks" and has_gpus:
-        implied[labels.AKS_ACCELERATOR] = "nvidia"
+    if pool.capacity.get(NVIDIA_GPU):
+        implied.update(provider.gpu_labels)
     return {**implied, **pool.labels}
 
 
-class PoolSource:
+class DeclaredPoolSource:
     def __init__(self, pool: Pool, provider: Provider, nap: NapLimits, fleet: Fleet | None) -> None:
         self._pool, self._fleet, self._name = pool, fleet, f"pool {pool.name}"
         self._domains = provider.domains
@@ -87,8 +86,8 @@ class PoolSource:
         # A figure that no number of cards gives in shares can only be a number of cards.
         self._cards = gpus if gpus % (self._shares * UNIT) else gpus // self._shares
 
-    def reply(self, selection: Selection) -> Reply:
-        return gather(self._name, (self._answer(term, selection) for term in selection.terms))
+    def ask(self, selection: Selection) -> SourceResult:
+        return gather(self._name, (self._match(term, selection) for term in selection.terms))
 
     def _has(self, key: str) -> Requirement:
         if key in self._labels:
@@ -97,9 +96,9 @@ class PoolSource:
             return ABSENT
         return _ORDINARY.get(key, ANYTHING)
 
-    def _answer(self, term: Term, selection: Selection) -> list[Supply] | list[Miss]:
-        if misses := misses_of(term, self._has, self._labels):
-            return misses
+    def _match(self, term: Term, selection: Selection) -> list[Match] | list[Mismatch]:
+        if mismatches := mismatches_of(term, self._has, self._labels):
+            return mismatches
         pool = self._pool
         # A sharing label that the pool does not list is unknown, so it may be as the pod asks.
         shares = max(self._shares, shares_asked(self._gpu_type, term))
@@ -110,6 +109,8 @@ class PoolSource:
         if standing and self._fleet:
             # Its live Nodes answer for themselves, and each node is counted once.
             standing = max(0, standing - self._fleet.count(pool.name, term, self._cards // UNIT))
-        offer = Offer((self._name, shares, standing), room, size, self._limits, shares, standing)
+        node_type = NodeType(
+            (self._name, shares, standing), room, size, self._limits, shares, standing
+        )
         zones = zones_of(term, self._has(labels.ZONE))
-        return [Supply((offer,), untolerated(self._taints, selection), zones=zones)]
+        return [Match((node_type,), untolerated(self._taints, selection), zones=zones)]

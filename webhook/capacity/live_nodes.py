@@ -4,12 +4,12 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
+from webhook.capacity.declared_pools import node_limit
 from webhook.capacity.fleet import Fleet
+from webhook.capacity.karpenter_reader import KarpenterPool
 from webhook.capacity.nap_limits import NapLimits
-from webhook.capacity.node import NodeShape
-from webhook.capacity.node_pool import NodePool
-from webhook.capacity.pools import node_limit
-from webhook.capacity.source import Miss, Offer, Reply, Supply, gather, untolerated
+from webhook.capacity.node_reader import NodeShape
+from webhook.capacity.source import Match, Mismatch, NodeType, SourceResult, gather, untolerated
 from webhook.model.demand import Selection
 from webhook.model.labels import ZONE
 from webhook.model.quantity import UNIT
@@ -21,14 +21,18 @@ from webhook.policy.policy import Pool
 _NAME = "live Nodes"
 
 
-class NodeSource:
+class LiveNodeSource:
     def __init__(
-        self, fleet: Fleet, nap: NapLimits, pools: Sequence[Pool], node_pools: Sequence[NodePool]
+        self,
+        fleet: Fleet,
+        nap: NapLimits,
+        pools: Sequence[Pool],
+        node_pools: Sequence[KarpenterPool],
     ) -> None:
         self._index = fleet.index
         declared = {pool.name: pool for pool in pools}
         launched = {pool.name: pool for pool in node_pools}
-        self._shapes: list[tuple[int, tuple[Taint, ...], Offer]] = []
+        self._shapes: list[tuple[int, tuple[Taint, ...], NodeType]] = []
         for shape, members in fleet.members.items():
             limits, startup = nap.on_existing(shape.gpu_type), set[Taint]()
             if pool := declared.get(shape.pool):
@@ -38,38 +42,42 @@ class NodeSource:
                 limits += node_pool.limits
                 startup.update(node_pool.startup_taints)
             taints = tuple(taint for taint in shape.taints if taint not in startup)
-            self._shapes.append((members, taints, replace(_offer(shape), limits=limits)))
+            self._shapes.append((members, taints, replace(_node_type(shape), limits=limits)))
 
-    def reply(self, selection: Selection) -> Reply:
+    def ask(self, selection: Selection) -> SourceResult:
         found = 0
         for term in selection.terms:
             found |= self._index.matching(term)
         if not found:
-            return gather(_NAME, map(self._misses, selection.terms))
-        supplies = []
-        for members, taints, offer in self._shapes:
+            return gather(_NAME, map(self._mismatches, selection.terms))
+        matches = []
+        for members, taints, node_type in self._shapes:
             if chosen := members & found:
-                unknown = {NVIDIA_GPU} if NVIDIA_GPU not in offer.size else set()
+                unknown = {NVIDIA_GPU} if NVIDIA_GPU not in node_type.size else set()
                 room = {name: 0 for name in selection.devices if name not in unknown}
-                room.update(offer.room)
-                offer = replace(offer, key=chosen, room=room, standing=chosen.bit_count())
+                room.update(node_type.room)
+                node_type = replace(node_type, key=chosen, room=room, standing=chosen.bit_count())
                 blocked = untolerated(taints, selection)
-                supplies.append(Supply((offer,), blocked, zones=self._zones(chosen)))
-        return Reply(_NAME, tuple(supplies))
+                matches.append(Match((node_type,), blocked, zones=self._zones(chosen)))
+        return SourceResult(_NAME, tuple(matches))
 
     def _zones(self, chosen: int) -> frozenset[str] | None:
         zones = {zone: mask & chosen for zone, mask in self._index.values(ZONE).items()}
         all_have_one = sum(zones.values()) == chosen
         return frozenset(zone for zone, mask in zones.items() if mask) if all_have_one else None
 
-    def _misses(self, term: Term) -> list[Miss]:
+    def _mismatches(self, term: Term) -> list[Mismatch]:
         index = self._index
-        misses = [Miss(key, wanted, index.values(key).keys(), index.keys) for key, wanted in term]
+        mismatches = [
+            Mismatch(key, wanted, index.values(key).keys(), index.keys) for key, wanted in term
+        ]
         # If some node meets each requirement, it is their combination that none meets.
-        return [miss for miss in misses if not index.meeting(miss.key, miss.wanted)] or misses
+        return [
+            mismatch for mismatch in mismatches if not index.meeting(mismatch.key, mismatch.wanted)
+        ] or mismatches
 
 
-def _offer(shape: NodeShape) -> Offer:
+def _node_type(shape: NodeShape) -> NodeType:
     room = dict(shape.allocatable)
     size = {**room, NODES: UNIT}
     shares = 1
@@ -79,4 +87,4 @@ def _offer(shape: NodeShape) -> Offer:
     else:
         size[NVIDIA_GPU] = shape.cards * UNIT
         shares = -(-room[NVIDIA_GPU] // size[NVIDIA_GPU]) if shape.cards else 1
-    return Offer(None, room, size, shares=shares, fixed=True)
+    return NodeType(None, room, size, shares=shares, fixed=True)

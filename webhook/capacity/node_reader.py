@@ -1,4 +1,4 @@
-"""A live Node, reduced to its labels and to a shape that it shares with its like."""
+"""A live Node, reduced to its labels and to a shape, which is one object for all its like."""
 
 import sys
 from functools import lru_cache
@@ -6,11 +6,11 @@ from typing import Any
 
 from msgspec import Struct
 
-from webhook.capacity.aws_instances import instance_table
-from webhook.capacity.node_pool import read_taints
+from webhook.capacity.karpenter_reader import read_taints
 from webhook.documents.field import Field
+from webhook.machines.ec2 import instance_table
+from webhook.machines.gce import GPU_TYPES, shares_per_card
 from webhook.model import labels
-from webhook.model.gke_gpus import GPU_TYPES, shares_per_card
 from webhook.model.quantity import MIB, UNIT
 from webhook.model.resources import MEMORY, NVIDIA_GPU
 from webhook.model.taints import Taint
@@ -46,7 +46,7 @@ class Node(Struct, frozen=True):
 
 
 @lru_cache(maxsize=1024)
-def _shared(shape: NodeShape) -> NodeShape:
+def _interned(shape: NodeShape) -> NodeShape:
     return shape
 
 
@@ -59,7 +59,7 @@ def read_node(data: dict[str, Any]) -> Node:
         allocatable[NVIDIA_GPU] = expected * UNIT
     for name in (MEMORY, "ephemeral-storage"):
         if name in allocatable:
-            # Machines of one type differ by a few KiB; rounding up lets them share a shape.
+            # Machines of one type differ by a few KiB; rounding up gives them one shape.
             allocatable[name] += -allocatable[name] % MIB
     shape = NodeShape(
         allocatable=tuple(sorted(allocatable.items())),
@@ -71,7 +71,7 @@ def read_node(data: dict[str, Any]) -> Node:
         cards=None if _awaits_gpus(found, allocatable) else _cards(found, allocatable),
     )
     flat = tuple(sys.intern(text) for pair in sorted(found.items()) for text in pair)
-    return Node(_shared(shape), flat)
+    return Node(_interned(shape), flat)
 
 
 def _awaits_gpus(found: dict[str, str], allocatable: dict[str, int]) -> bool:
@@ -85,7 +85,7 @@ def _expected_gpus(found: dict[str, str]) -> int:
     gpu_type = found.get(labels.GKE_ACCELERATOR, "")
     if (known := GPU_TYPES.get(gpu_type)) is None:
         return 0
-    cards = max([*known.n1_max_cpus, *(machine.cards for machine in known.machines)])
+    cards = max(machine.capacity[NVIDIA_GPU] for machine in known.machines) // UNIT
     return cards * shares_per_card(gpu_type, found)
 
 
@@ -97,5 +97,7 @@ def _cards(found: dict[str, str], allocatable: dict[str, int]) -> int:
     if (counted := found.get("nvidia.com/gpu.count", "")).isdecimal():
         counts.append(int(counted))
     if "." in (instance_type := found.get(labels.INSTANCE_TYPE, "")):
-        counts.append(instance_table().nvidia_cards.get(instance_type, advertised))
+        machine = instance_table().by_name.get(instance_type)
+        if machine and NVIDIA_GPU in machine.capacity:
+            counts.append(machine.capacity[NVIDIA_GPU] // UNIT)
     return max(1, min(counts))

@@ -1,0 +1,53 @@
+# Made by `make manifests` from podfit's tables of kinds. Do not edit.
+judged:
+  apps:
+  - daemonsets
+  - deployments
+  - deployments/scale
+  - replicasets
+  - replicasets/scale
+  - statefulsets
+  - statefulsets/scale
+  autoscaling:
+  - horizontalpodautoscalers
+  batch:
+  - cronjobs
+  - jobs
+  batch.volcano.sh:
+  - jobs
+  jobset.x-k8s.io:
+  - jobsets
+  keda.sh:
+  - scaledjobs
+  - scaledobjects
+  kubeflow.org:
+  - mpijobs
+  - pytorchjobs
+  - tfjobs
+  leaderworkerset.x-k8s.io:
+  - leaderworkersets
+  - leaderworkersets/scale
+  ray.io:
+  - rayclusters
+  - rayjobs
+  - rayservices
+watched:
+  ? ''
+  : - namespaces
+    - nodes
+  apps:
+  - deployments
+  - replicasets
+  - statefulsets
+  cloud.google.com:
+  - computeclasses
+  karpenter.sh:
+  - nodepools
+  - provisioners
+  leaderworkerset.x-k8s.io:
+  - leaderworkersets
+definitions:
+- computeclasses.cloud.google.com
+- leaderworkersets.leaderworkerset.x-k8s.io
+- nodepools.karpenter.sh
+- provisioners.karpenter.sh

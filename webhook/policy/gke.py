@@ -1,0 +1,110 @@
+"""GKE's presets, and the mistakes that its labels show."""
+
+from collections.abc import Iterator
+from functools import lru_cache
+
+from msgspec.structs import replace
+
+from webhook.machines.gce import GPU_TYPES
+from webhook.model import labels
+from webhook.model.demand import Selection
+from webhook.model.findings import Problem, Rule
+from webhook.model.requirements import Term, wanted_for
+from webhook.model.resources import NVIDIA_GPU, TPU
+from webhook.model.taints import Taint, Toleration
+from webhook.model.text import listing, nearest
+from webhook.policy.provider import Grant, InjectRule, Provider
+
+SPOT_TAINT = Taint(labels.GKE_SPOT, "true")
+PREEMPTIBLE_TAINT = Taint(labels.GKE_PREEMPTIBLE, "true")
+ARM_TAINT = Taint(labels.ARCH, "arm64")
+
+_PREFIX = "cloud.google.com/"
+_KEY_NAMES = [
+    key.removeprefix(_PREFIX)
+    for key in (
+        labels.GKE_ACCELERATOR,
+        labels.GKE_COMPUTE_CLASS,
+        labels.GKE_NODE_POOL,
+        labels.GKE_PREEMPTIBLE,
+        labels.GKE_PROVISIONING,
+        labels.GKE_SPOT,
+    )
+]
+_RETIRED = frozenset(name for name, gpu in GPU_TYPES.items() if gpu.retired)
+_RETIRED_LABELS = frozenset((labels.GKE_ACCELERATOR, name) for name in _RETIRED)
+_SPOT_RULES = (
+    InjectRule(SPOT_TAINT, labels.GKE_SPOT, "true"),
+    InjectRule(SPOT_TAINT, labels.GKE_PROVISIONING, "spot"),
+    InjectRule(PREEMPTIBLE_TAINT, labels.GKE_PREEMPTIBLE, "true"),
+    InjectRule(PREEMPTIBLE_TAINT, labels.GKE_PROVISIONING, "preemptible"),
+)
+
+
+def _hides_preemptible_nodes(taint: Taint, selection: Selection) -> bool:
+    """NAP offers only spot nodes to a pod that tolerates both."""
+    terms = selection.terms
+    return taint.key == SPOT_TAINT.key and bool(terms) and all(map(_requires_preemptible, terms))
+
+
+def _requires_preemptible(term: Term) -> bool:
+    if not wanted_for(term, labels.GKE_PREEMPTIBLE).may_be_absent:
+        return True
+    return wanted_for(term, labels.GKE_PROVISIONING).named == {"preemptible"}
+
+
+STANDARD = Provider(
+    "gke",
+    inject=(
+        *_SPOT_RULES,
+        InjectRule(Taint(NVIDIA_GPU), labels.GKE_ACCELERATOR),
+        InjectRule(Taint(NVIDIA_GPU), labels.GKE_GPU, "true"),
+        InjectRule(Taint(TPU), labels.GKE_TPU_ACCELERATOR),
+    ),
+    pool_labels=(labels.GKE_NODE_POOL,),
+    domains=("kubernetes.io", "k8s.io", "cloud.google.com", "gke.io", "gke.networks.io"),
+    gpu_labels=((labels.GKE_GPU, "true"),),
+    device_taint_value="present",
+    grants=(
+        Grant(ARM_TAINT.toleration(), labels.ARCH, "arm64"),
+        Grant(Toleration(labels.GKE_COMPUTE_CLASS, "Exists"), labels.GKE_COMPUTE_CLASS),
+    ),
+    is_harmful=_hides_preemptible_nodes,
+    schedulers=("gke.io/",),
+)
+AUTOPILOT = replace(
+    STANDARD,
+    name="gke-autopilot",
+    # Autopilot rejects a device's toleration on a pod that does not request the device.
+    inject=_SPOT_RULES,
+    grants=(Grant(SPOT_TAINT.toleration()), *STANDARD.grants),
+)
+
+
+def label_problems(selection: Selection) -> Iterator[Problem]:
+    for key, _ in selection.terms[0] if selection.terms else ():
+        meant = _meant(key)
+        if meant and not any(wanted_for(term, key).may_be_absent for term in selection.terms):
+            cause = f"no node has the label {key}"
+            yield Problem(Rule.NO_MATCHING_NODE, cause, fix=f"Did you mean {meant}?")
+    if not _RETIRED_LABELS.isdisjoint(selection.names):
+        named = [wanted_for(term, labels.GKE_ACCELERATOR).named for term in selection.terms]
+        if named and all(types and types <= _RETIRED for types in named):
+            yield retirement(sorted(frozenset().union(*named)))
+
+
+def retirement(gpu_types: list[str]) -> Problem:
+    gone = listing(f"{name} (since {GPU_TYPES[name].retired})" for name in gpu_types)
+    fix = "Select a current type, such as nvidia-l4."
+    return Problem(Rule.GPU_RETIRED, f"Google Cloud no longer offers {gone}", fix=fix)
+
+
+@lru_cache(maxsize=256)
+def _meant(key: str) -> str | None:
+    """A misspelt key would otherwise pass for one that podfit lacks."""
+    name = key.removeprefix(_PREFIX)
+    if name == key or name in _KEY_NAMES:
+        return None
+    # GKE's real labels extend one another, as gke-accelerator-count does, so length counts.
+    close = nearest(name, (n for n in _KEY_NAMES if abs(len(n) - len(name)) < 2), cutoff=0.85)
+    return close and _PREFIX + close
