@@ -91,6 +91,7 @@ def test_files_are_read_and_a_workload_is_judged(tmp_path):
             "or raise the limit to 4.",
         ),
     )
+    assert verdict == Verdict(verdict.findings, verdict.injected)
     inventory = take_inventory(items, classes_listed=True, unread=())
     assert judge(workload, Snapshot(policy, inventory=inventory)).outcome == "allowed"
     assert judge(workload, Snapshot(policy), Context(workload)).outcome == "warned"

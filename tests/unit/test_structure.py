@@ -61,6 +61,11 @@ def test_explain_ignores_what_the_policy_ignores_but_never_calls_it_a_fit(subjec
     assert (quiet.fixes, len(quiet.ignored)) == ([], 1)
 
 
+def test_a_workload_that_is_being_deleted_is_explained_like_any_other():
+    going = {"deletionTimestamp": "2026-01-01T00:00:00Z"}
+    assert explained(stateful_set(5, select=L4, gpus=1, meta=going)).state == "partial"
+
+
 def test_one_row_is_enough_for_the_webhook_and_the_chart():
     kinds = Kinds(
         [*BUILT_IN_KINDS, Kind("example.com/v1", "Farm", "farms", roles.replicated, scalable=True)]

@@ -31,4 +31,5 @@ class NapLimits:
         if self.unlimited or gpu_type in self.by_gpu_type:
             return self.on_existing(gpu_type)
         missing = MissingLimit("NAP", None if gpu_type in GPU_TYPES else nearest_gpu_type(gpu_type))
-        return (*self.general, Limit(_TITLE, NVIDIA_GPU, 0, gpu_type, True, missing))
+        limit = Limit(_TITLE, NVIDIA_GPU, 0, gpu_type, bounds_gpus=True, missing=missing)
+        return (*self.general, limit)

@@ -129,12 +129,7 @@ def _without(slot: Slot, limit: Limit) -> Slot:
 def _within(limit: Limit, slots: Sequence[Slot]) -> int:
     free, items = 0, []
     for slot in slots:
-        node_type, requests, per_node, nodes = (
-            slot.node_type,
-            slot.requests,
-            slot.per_node,
-            slot.nodes,
-        )
+        (node_type, requests, per_node, *_), nodes = slot, slot.nodes
         if not node_charge(node_type, limit.resource, requests):
             free += per_node * nodes
         elif limit.resource in node_type.size:

@@ -28,7 +28,7 @@ class Explanation:
     workload: Workload
     verdict: Verdict
     roles: list[tuple[str, list[SourceFit]]]
-    # True if it is an autoscaler, and no pod of its target can ever run.
+    # True if it is an autoscaler, and no source can run its target.
     target_is_hopeless: bool
     waiting: Sequence[Waiting]
     # Tolerations that its waiting pods should have been given, and were not.
@@ -74,6 +74,8 @@ class Explanation:
 def explain(
     workload: Workload, snapshot: Snapshot, context: Context, waiting: Sequence[Waiting] = ()
 ) -> Explanation:
+    # The webhook lets a workload go that is being deleted, but its pods are no nearer to a node.
+    workload = replace(workload, deleting=False)
     uninjected = tuple(dict.fromkeys(t for pod, _ in waiting for t in injected(pod, snapshot)))
     if uninjected:
         # These pods were made without podfit, so they are judged as they are.
@@ -83,13 +85,17 @@ def explain(
         workload = replace(workload, demands=tuple(as_they_are))
     target = context.find(workload.peak.target) if workload.peak and workload.peak.target else None
     judged = target or workload
-    if snapshot.kinds.traits(workload.ref.kind).follows_nodes:
+    if snapshot.kinds.traits(workload).follows_nodes:
         roles = [("", cannot_tell(f"a {workload.ref.kind} follows the nodes"))]
     elif not judged.demands:
         roles = [("", cannot_tell("no pod template was read"))]
     else:
         roles = [(d.role, source_fits(judged, d, snapshot)) for d in judged.demands]
-    hopeless = target is not None and Outlook.NEVER in _outlooks(judge(target, snapshot, context))
+    hopeless = (
+        target is not None
+        and any(overall(fits) is Fit.NEVER for _, fits in roles)
+        and Outlook.NEVER in _outlooks(judge(target, snapshot, context))
+    )
     verdict = judge(workload, snapshot, context)
     return Explanation(workload, verdict, roles, hopeless, waiting, uninjected)
 

@@ -58,7 +58,7 @@ def _scheduler(pod: Pod, _: Workload, snapshot: Snapshot, __: Context) -> Iterat
 
 
 @check
-def _names(pod: Pod, *_: object) -> Iterator[Problem]:
+def _misspelt_or_retired(pod: Pod, *_: object) -> Iterator[Problem]:
     for label_problems in LABEL_CHECKS:
         yield from label_problems(pod.selection)
     for name in pod.selection.devices:

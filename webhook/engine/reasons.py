@@ -181,7 +181,9 @@ def no_matching_node(selection: Selection, results: Sequence[SourceResult]) -> P
         return Problem(Rule.NO_MATCHING_NODE, "no source can make a node at all", fix=fix)
     hints = [next(filter(None, map(_spelling_hint, mismatches)), "") for mismatches in failures]
     mismatches, hint = min(zip(failures, hints, strict=True), key=lambda f: (not f[1], len(f[0])))
-    everywhere = [m for m in mismatches if all(m.key in (t.key for t in f) for f in failures)]
+    everywhere = [
+        m for m in mismatches if all(m.key in (other.key for other in f) for f in failures)
+    ]
     if everywhere:
         wanted = listing(mismatch.wanted.spell(mismatch.key) for mismatch in everywhere)
     else:

@@ -44,7 +44,7 @@ def gpu_usage(workloads: Iterable[Workload], snapshot: Snapshot) -> list[Usage]:
 
 def _is_counted(workload: Workload, kinds: Kinds) -> bool:
     """Pods count once: with their topmost owner, or with a Job that is made over and over."""
-    own, owner = kinds.traits(workload.ref.kind), kinds.traits(workload.judged_owner)
+    own, owner = kinds.traits(workload), kinds.owner_traits(workload)
     return not (
         workload.suspended
         or workload.deleting

@@ -30,8 +30,8 @@ def judge(workload: Workload, snapshot: Snapshot, context: Context = _ALONE) -> 
 
 
 def injected(workload: Workload, snapshot: Snapshot) -> tuple[Taint, ...]:
-    traits = snapshot.kinds.traits
-    if traits(workload.ref.kind).follows_nodes or traits(workload.judged_owner).follows_nodes:
+    kinds = snapshot.kinds
+    if kinds.traits(workload).follows_nodes or kinds.owner_traits(workload).follows_nodes:
         return ()
     namespace = workload.ref.namespace
     if len(workload.demands) == 1:
@@ -47,7 +47,7 @@ def scaled(workload: Workload, replicas: int) -> Workload:
 
 def _problems_of(workload: Workload, snapshot: Snapshot, context: Context) -> list[Problem]:
     policy, namespace = snapshot.policy, workload.ref.namespace
-    if snapshot.kinds.traits(workload.ref.kind).follows_nodes:
+    if snapshot.kinds.traits(workload).follows_nodes:
         pod = workload.demands[0].pod
         problems = list(daemon_problems(pod, policy)) if snapshot.injected(pod, namespace) else []
     elif workload.peak:

@@ -93,12 +93,20 @@ class Finding(Struct, frozen=True):
     message: str
 
 
-class Verdict(Struct, frozen=True):
+class Verdict(Struct, frozen=True, eq=False):
     findings: tuple[Finding, ...] = ()
     # The taints for which the workload's pods get a toleration.
     injected: tuple[Taint, ...] = ()
     # What the findings were made from, and what the policy ignores.
     problems: tuple[Problem, ...] = ()
+
+    def __eq__(self, other: object) -> bool:
+        """Two verdicts are the same if they do the same, however they came about."""
+        effect = self.findings, self.injected
+        return isinstance(other, Verdict) and effect == (other.findings, other.injected)
+
+    def __hash__(self) -> int:
+        return hash((self.findings, self.injected))
 
     @property
     def allowed(self) -> bool:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from webhook.documents.field import Field
-from webhook.model.demand import GroupKind, Peak
+from webhook.model.demand import Peak, Workload
 from webhook.workloads import autoscalers, roles
 
 
@@ -47,7 +47,7 @@ class Kinds:
     """Some rows, and the ways to look one up."""
 
     def __init__(self, rows: Iterable[Kind]) -> None:
-        self._rows = {GroupKind(kind.group, kind.name): kind for kind in rows}
+        self._rows = {(kind.group, kind.name): kind for kind in rows}
         self._by_name = {kind.name: kind for kind in reversed(self._rows.values())}
         self.scalable = {(kind.group, kind.plural): kind for kind in self if kind.scalable}
 
@@ -55,16 +55,19 @@ class Kinds:
         return iter(self._rows.values())
 
     def get(self, group: str, name: str) -> Kind | None:
-        return self._rows.get(GroupKind(group, name))
+        return self._rows.get((group, name))
 
     def of(self, api_version: object, name: object) -> Kind | None:
         if not (isinstance(api_version, str) and isinstance(name, str)):
             return None
         return self.get(autoscalers.group_of(api_version), name)
 
-    def traits(self, name: str) -> Kind:
-        """The first row of this name. What has no row behaves as a bare Pod does."""
-        return self._by_name.get(name, POD)
+    def traits(self, workload: Workload) -> Kind:
+        """What has no row behaves as a bare Pod does."""
+        return self._rows.get(workload.ref[:2], POD)
+
+    def owner_traits(self, workload: Workload) -> Kind:
+        return self._by_name.get(workload.judged_owner, POD)
 
 
 POD = Kind("v1", "Pod", "pods", None, short_names=("po",))
