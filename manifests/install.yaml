@@ -71,14 +71,17 @@ rules:
   - {apiGroups: [""], resources: ["namespaces","nodes"], verbs: [list, watch]}
   - {apiGroups: ["apps"], resources: ["deployments","replicasets","statefulsets"], verbs: [list, watch]}
   - {apiGroups: ["cloud.google.com"], resources: ["computeclasses"], verbs: [list, watch]}
-  - {apiGroups: ["karpenter.sh"], resources: ["nodepools","provisioners"], verbs: [list, watch]}
+  - {apiGroups: ["karpenter.k8s.aws"], resources: ["ec2nodeclasses"], verbs: [list, watch]}
+  - {apiGroups: ["karpenter.sh"], resources: ["nodeoverlays","nodepools","provisioners"], verbs: [list, watch]}
   - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: ["leaderworkersets"], verbs: [list, watch]}
   # To notice at once when one of those kinds is installed.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
       - computeclasses.cloud.google.com
+      - ec2nodeclasses.karpenter.k8s.aws
       - leaderworkersets.leaderworkerset.x-k8s.io
+      - nodeoverlays.karpenter.sh
       - nodepools.karpenter.sh
       - provisioners.karpenter.sh
     verbs: [watch]
@@ -353,12 +356,16 @@ webhooks:
           o.?controller.orValue(false) && o.apiVersion == 'apps/v1' && o.kind == 'DaemonSet')
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
-      # These controllers' updates are never refused, and a rollout or a scale-down needs them.
+      # These updates are never refused, and a rollout or a scale-down needs them.
       - name: not-a-controller-at-work
         expression: >-
           request.operation == 'CREATE' ||
-          !object.metadata.?ownerReferences.orValue([]).exists(o,
-          o.?controller.orValue(false) && o.apiVersion in ['apps/v1', 'batch/v1'])
+          !(object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)) ||
+          request.userInfo.username in ['system:kube-controller-manager',
+          'system:serviceaccount:kube-system:horizontal-pod-autoscaler',
+          'system:serviceaccount:knative-serving:controller'] ||
+          request.userInfo.username.matches(
+          '^system:serviceaccount:.*:(keda-operator|argo-rollouts|kueue-controller-manager)$'))
       # Left out: metadata, lower counts, suspending, and fields that say nothing of the pods.
       - name: new-or-asking-for-more
         expression: >-

@@ -5,7 +5,7 @@ from typing import Any
 
 from msgspec import Struct
 
-from webhook.capacity.gke_node_types import gpu_node_types, shares_asked
+from webhook.capacity.gke_node_types import custom_types, gpu_node_types, shares_asked
 from webhook.capacity.source import Match, Mismatch, SourceResult, gather
 from webhook.documents.field import Field
 from webhook.model.demand import Selection
@@ -50,6 +50,7 @@ def read_compute_class(data: dict[str, Any]) -> ComputeClass:
     closed = (
         gpus
         and all(gpu["type"] and not gpu["gpuSharing"] for gpu in gpus)
+        and not any("custom" in p["machineType"].text() for p in spec["priorities"].items())
         and spec["whenUnsatisfiable"].text() == "DoNotScaleUp"
     )
     return ComputeClass(
@@ -99,7 +100,7 @@ class ComputeClassSource:
 def _match(gpu_types: tuple[str, ...], term: Term) -> list[Match] | list[Mismatch]:
     wanted = wanted_for(term, GKE_ACCELERATOR)
     matches = [
-        Match(gpu_node_types(name, shares_asked(name, term), ()))
+        Match(gpu_node_types(name, shares_asked(name, term), (), custom_types(term)))
         for name in filter(wanted.allows, gpu_types)
     ]
     return matches or [Mismatch(GKE_ACCELERATOR, wanted, gpu_types)]

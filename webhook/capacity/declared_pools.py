@@ -5,24 +5,34 @@ from collections.abc import Mapping
 from webhook.capacity.fleet import Fleet
 from webhook.capacity.gke_node_types import shares_asked
 from webhook.capacity.nap_limits import NapLimits
+from webhook.capacity.node_reader import labelled_devices
 from webhook.capacity.source import (
     Limit,
     Match,
     Mismatch,
     NodeType,
     SourceResult,
+    assumed_of,
     gather,
     lasting,
     mismatches_of,
     untolerated,
     zones_of,
 )
+from webhook.machines.catalogue import machine_named
 from webhook.machines.gce import shares_per_card
 from webhook.model import labels
 from webhook.model.demand import Selection
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import ABSENT, ANYTHING, Requirement, Term, one_of
-from webhook.model.resources import NODES, NVIDIA_GPU
+from webhook.model.resources import (
+    NEURON,
+    NODES,
+    NVIDIA_GPU,
+    TPU,
+    is_accelerator,
+    is_extended,
+)
 from webhook.policy.policy import Pool
 from webhook.policy.provider import Provider
 
@@ -47,6 +57,8 @@ _ORDINARY = {
     labels.AWS_GPU_NAME: ABSENT,
     labels.AUTO_MODE_GPU_NAME: ABSENT,
 }
+# GKE gives these to every node that has the device, so there a pool that omits one is unknown.
+_DEVICE_LABELS = {labels.GKE_ACCELERATOR: NVIDIA_GPU, labels.GKE_TPU_ACCELERATOR: TPU}
 # A node that has one label of a pair has the other.
 _SYNONYMS = (
     ((labels.GKE_SPOT, "true"), (labels.GKE_PROVISIONING, "spot")),
@@ -61,28 +73,43 @@ def node_limit(pool: Pool) -> tuple[Limit, ...]:
     return (Limit(f"maxNodes of pool {pool.name}", NODES, pool.max_nodes * UNIT, bounds_gpus=True),)
 
 
-def _all_labels(pool: Pool, provider: Provider) -> Mapping[str, str]:
+def _all_labels(pool: Pool, provider: Provider, has_gpus: bool) -> Mapping[str, str]:
     implied = dict.fromkeys(provider.pool_labels, pool.name)
     for pair in _SYNONYMS:
         if any(pool.labels.get(key) == value for key, value in pair):
             implied.update(pair)
     if labels.GKE_ACCELERATOR in pool.labels:
         implied[labels.GKE_GPU] = "true"
-    if pool.capacity.get(NVIDIA_GPU):
+    if has_gpus:
         implied.update(provider.gpu_labels)
     return {**implied, **pool.labels}
 
 
+def _devices(pool: Pool) -> tuple[dict[str, int], set[str]]:
+    """Its capacity with its machine type's devices, and the devices that nothing counts."""
+    machine = machine_named(pool.labels.get(labels.INSTANCE_TYPE, ""))
+    own = {name: amount for name, amount in machine.capacity.items() if is_extended(name)}
+    suspected = {*machine.uncounted, *(t.key for t in pool.taints if is_accelerator(t.key))}
+    suspected.update(labelled_devices(pool.labels))
+    if NVIDIA_GPU in own and any(key in pool.labels for key in labels.NVIDIA_SHARING):
+        suspected.add(NVIDIA_GPU)
+        del own[NVIDIA_GPU]
+    capacity = {**own, **pool.capacity}
+    return capacity, suspected - capacity.keys()
+
+
 class DeclaredPoolSource:
     def __init__(self, pool: Pool, provider: Provider, nap: NapLimits, fleet: Fleet | None) -> None:
-        self._pool, self._fleet, self._name = pool, fleet, f"pool {pool.name}"
-        self._domains = provider.domains
-        self._labels = _all_labels(pool, provider)
+        self._pool, self._provider, self._fleet = pool, provider, fleet
+        self._name = f"pool {pool.name}"
+        self._capacity, self._uncounted = _devices(pool)
+        self._devices = {name for name, n in self._capacity.items() if n} | self._uncounted
+        self._labels = _all_labels(pool, provider, NVIDIA_GPU in self._devices)
         self._taints = lasting(taint for taint in pool.taints if taint not in pool.startup_taints)
         self._gpu_type = self._labels.get(labels.GKE_ACCELERATOR, "")
         self._limits = nap.on_existing(self._gpu_type) + node_limit(pool)
         self._shares = shares_per_card(self._gpu_type, self._labels)
-        gpus = pool.capacity.get(NVIDIA_GPU, 0)
+        gpus = self._capacity.get(NVIDIA_GPU, 0)
         # A figure that no number of cards gives in shares can only be a number of cards.
         self._cards = gpus if gpus % (self._shares * UNIT) else gpus // self._shares
 
@@ -92,9 +119,21 @@ class DeclaredPoolSource:
     def _has(self, key: str) -> Requirement:
         if key in self._labels:
             return one_of(self._labels[key])
-        if not labels.in_domains(key, self._domains):
+        if key in (labels.ZONE, labels.LEGACY_ZONE) and self._pool.zones:
+            return one_of(*self._pool.zones)
+        if _DEVICE_LABELS.get(key) in self._devices or key in self._provider.bare_labels:
+            return ANYTHING
+        # NVIDIA's software labels a GPU node after it has started.
+        if key.startswith("nvidia.com/") and NVIDIA_GPU in self._devices:
+            return ANYTHING
+        if not labels.in_domains(key, self._provider.domains):
             return ABSENT
         return _ORDINARY.get(key, ANYTHING)
+
+    def _may_have(self, device: str) -> bool:
+        """Whether something could give its nodes a resource that the pool does not list."""
+        is_variant = device.startswith(NEURON) and NEURON in self._devices
+        return is_variant or device.startswith(self._provider.resources)
 
     def _match(self, term: Term, selection: Selection) -> list[Match] | list[Mismatch]:
         if mismatches := mismatches_of(term, self._has, self._labels):
@@ -102,15 +141,17 @@ class DeclaredPoolSource:
         pool = self._pool
         # A sharing label that the pool does not list is unknown, so it may be as the pod asks.
         shares = max(self._shares, shares_asked(self._gpu_type, term))
-        room = {**dict.fromkeys(selection.devices, 0), **pool.capacity}
-        room[NVIDIA_GPU] = self._cards * shares
-        size = {**pool.capacity, NVIDIA_GPU: self._cards, NODES: UNIT}
+        room = {name: 0 for name in selection.devices if not self._may_have(name)}
+        room |= {**self._capacity, NVIDIA_GPU: self._cards * shares}
+        size = {**self._capacity, NVIDIA_GPU: self._cards, NODES: UNIT}
+        for name in self._uncounted:
+            room.pop(name, None)
+            size.pop(name, None)
         standing = pool.min_nodes
         if standing and self._fleet:
             # Its live Nodes answer for themselves, and each node is counted once.
             standing = max(0, standing - self._fleet.count(pool.name, term, self._cards // UNIT))
-        node_type = NodeType(
-            (self._name, shares, standing), room, size, self._limits, shares, standing
-        )
-        zones = zones_of(term, self._has(labels.ZONE))
-        return [Match((node_type,), untolerated(self._taints, selection), zones=zones)]
+        key = self._name, shares, standing
+        node_type = NodeType(key, room, size, self._limits, shares, standing)
+        zones, assumed = zones_of(term, self._has(labels.ZONE)), assumed_of(term, self._has)
+        return [Match((node_type,), untolerated(self._taints, selection), (), zones, assumed)]

@@ -14,7 +14,7 @@ _KINDS = {(kind.group, kind.name): kind for kind in CAPACITY_KINDS}
 
 
 def read_capacity(paths: Iterable[str]) -> list[CapacityItem]:
-    """An object that is given twice counts once. Other kinds, such as node classes, are skipped."""
+    """An object that is given twice counts once. Other kinds, such as Secrets, are skipped."""
     items: dict[tuple[str, object], CapacityItem] = {}
     for path in paths:
         useful = other = 0

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from webhook.capacity.node_reader import Node, NodeShape
 from webhook.model.label_index import LabelIndex
 from webhook.model.requirements import Term
+from webhook.model.resources import NVIDIA_GPU
 
 
 class Fleet:
@@ -20,6 +21,6 @@ class Fleet:
         sound = sum(
             members
             for shape, members in self.members.items()
-            if shape.pool == pool and (shape.cards is None or shape.cards >= cards)
+            if shape.pool == pool and (NVIDIA_GPU in shape.uncounted or shape.cards >= cards)
         )
         return (sound & self.index.matching(term)).bit_count()

@@ -14,18 +14,27 @@ from webhook.capacity.compute_classes import (
 from webhook.capacity.declared_pools import DeclaredPoolSource
 from webhook.capacity.fleet import Fleet
 from webhook.capacity.karpenter import KarpenterSource
-from webhook.capacity.karpenter_reader import KarpenterPool, read_karpenter_pool
+from webhook.capacity.karpenter_extras import (
+    NodeClass,
+    NodeOverlay,
+    read_node_class,
+    read_node_overlay,
+)
+from webhook.capacity.karpenter_reader import AWS, KarpenterPool, read_karpenter_pool
 from webhook.capacity.live_nodes import LiveNodeSource
 from webhook.capacity.nap import NapSource
 from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.node_reader import Node, read_node
 from webhook.capacity.source import Limit, Source
-from webhook.capacity.unknowns import UndeclaredNames, UnreadSource
+from webhook.capacity.unknowns import OtherNodes, UndeclaredNames, UnknownSource
 from webhook.model import labels
 from webhook.model.resources import GPUS
 from webhook.policy.policy import Policy
+from webhook.policy.provider import Provider
 
-CapacityItem: TypeAlias = Node | KarpenterPool | ComputeClass | DefaultClass
+CapacityItem: TypeAlias = (
+    Node | KarpenterPool | NodeClass | NodeOverlay | ComputeClass | DefaultClass
+)
 
 
 class CapacityKind(NamedTuple):
@@ -41,9 +50,13 @@ CAPACITY_KINDS = (
     CapacityKind("", ("v1",), "Node", "nodes", read_node),
     CapacityKind("karpenter.sh", ("v1", "v1beta1"), "NodePool", "nodepools", read_karpenter_pool),
     CapacityKind("karpenter.sh", ("v1alpha5",), "Provisioner", "provisioners", read_karpenter_pool),
+    CapacityKind("karpenter.sh", ("v1alpha1",), "NodeOverlay", "nodeoverlays", read_node_overlay),
+    CapacityKind(AWS, ("v1", "v1beta1"), "EC2NodeClass", "ec2nodeclasses", read_node_class),
     CapacityKind("cloud.google.com", ("v1",), "ComputeClass", "computeclasses", read_compute_class),
     CapacityKind("", ("v1",), "Namespace", "namespaces", read_namespace),
 )
+# While one of these is unread, only Karpenter's own answers are in doubt.
+_KARPENTER_EXTRAS = ("NodeOverlay", "EC2NodeClass")
 
 
 @dataclass(frozen=True)
@@ -56,6 +69,8 @@ class Inventory:
     unread: tuple[str, ...] = ()
     # By namespace.
     default_classes: Mapping[str, str] = field(default_factory=dict)
+    node_classes: Mapping[str, NodeClass] = field(default_factory=dict)
+    overlays: tuple[NodeOverlay, ...] = ()
 
     def default_selector(self, namespace: str) -> tuple[str, str] | None:
         """The label that the platform selects for a namespace's Pods, so no template shows it."""
@@ -76,6 +91,8 @@ def take_inventory(
         # Namespaces matter only for their default classes.
         unread=tuple(kind for kind in unread if kind != "Namespace" or classes),
         default_classes={i.namespace: i.name for i in found if isinstance(i, DefaultClass)},
+        node_classes={item.name: item for item in found if isinstance(item, NodeClass)},
+        overlays=tuple(item for item in found if isinstance(item, NodeOverlay)),
     )
 
 
@@ -91,16 +108,35 @@ def gpu_limits(policy: Policy, inventory: Inventory) -> list[Limit]:
 
 def build_sources(policy: Policy, inventory: Inventory) -> list[Source]:
     limits, provider, fleet = NapLimits(policy.nap), policy.provider, inventory.fleet
-    sources: list[Source] = [UnreadSource(f"{kind} objects") for kind in inventory.unread]
+    sources: list[Source] = [
+        UnknownSource(f"{kind} objects", "podfit has not been able to read them")
+        for kind in inventory.unread
+        if kind not in _KARPENTER_EXTRAS
+    ]
     sources.append(UndeclaredNames(_known_names(policy, inventory)))
     sources.append(ComputeClassSource(inventory.compute_classes))
     if policy.nap:
         sources.append(NapSource(policy.nap, limits))
     sources += [DeclaredPoolSource(pool, provider, limits, fleet) for pool in policy.pools]
-    sources += [KarpenterSource(pool, provider) for pool in inventory.node_pools]
+    sources += [_karpenter(pool, provider, inventory) for pool in inventory.node_pools]
     if fleet:
         sources.append(LiveNodeSource(fleet, limits, policy.pools, inventory.node_pools))
+    elif inventory.node_pools and not policy.pools:
+        sources.append(OtherNodes())
+    if not is_described(policy, inventory):
+        reason = "the policy has no `nap` or `pools`, and there is no Karpenter pool"
+        sources.append(UnknownSource("new nodes", reason))
     return sources
+
+
+def _karpenter(pool: KarpenterPool, provider: Provider, inventory: Inventory) -> Source:
+    node_class = inventory.node_classes.get(pool.node_class, NodeClass(pool.node_class, False))
+    return KarpenterSource(
+        pool,
+        provider,
+        None if "EC2NodeClass" in inventory.unread else node_class,
+        None if "NodeOverlay" in inventory.unread else inventory.overlays,
+    )
 
 
 def _known_names(policy: Policy, inventory: Inventory) -> dict[str, Collection[str]]:

@@ -2,6 +2,7 @@
 
 from functools import cache, cached_property
 
+from webhook.capacity.karpenter_extras import NodeClass, NodeOverlay
 from webhook.capacity.karpenter_reader import (
     AUTO_MODE,
     AWS,
@@ -15,6 +16,7 @@ from webhook.capacity.source import (
     Mismatch,
     NodeType,
     SourceResult,
+    assumed_of,
     gather,
     mismatches_of,
     untolerated,
@@ -33,13 +35,18 @@ from webhook.model.requirements import (
     term_of,
     wanted_for,
 )
-from webhook.model.resources import CPU, GPUS, NODES, NVIDIA_GPU
+from webhook.model.resources import CPU, GPUS, NODES, NVIDIA_GPU, maker_of
+from webhook.model.text import listing
 from webhook.policy.provider import Provider
 
 _CORE_LABELS = {
     labels.KARPENTER_CAPACITY_TYPE: one_of("spot", "on-demand", "reserved"),
     labels.ARCH: one_of("amd64", "arm64"),
     labels.OS: ANYTHING,
+    # Karpenter sets these on each node once it is up.
+    "karpenter.sh/initialized": one_of("true"),
+    "karpenter.sh/registered": one_of("true"),
+    "k8s.io/cloud-provider-aws": ANYTHING,
     labels.ZONE: ANYTHING,
     labels.INSTANCE_TYPE: ANYTHING,
     "topology.kubernetes.io/region": ANYTHING,
@@ -53,12 +60,18 @@ _CLOUD_DOMAINS = {
 }
 _CLOUDS_BY_PROVIDER = {"eks": AWS, "aks": AZURE}
 _SIZE_PREFIXES = {AZURE: f"{AZURE}/sku-", AUTO_MODE: f"{AUTO_MODE}/instance-"}
-# With one of these, NVIDIA's software may advertise more GPUs than the machine has.
-_SHARING_LABELS = ("nvidia.com/device-plugin.config", "nvidia.com/mig.config")
 
 
 class KarpenterSource:
-    def __init__(self, pool: KarpenterPool, provider: Provider) -> None:
+    def __init__(
+        self,
+        pool: KarpenterPool,
+        provider: Provider,
+        node_class: NodeClass | None,
+        overlays: tuple[NodeOverlay, ...] | None,
+    ) -> None:
+        """`node_class` and `overlays` are None if they should have been read, and were not."""
+        self._node_class, self._overlays = node_class, overlays
         self._pool = pool = on_cloud(pool, _CLOUDS_BY_PROVIDER.get(provider.name, ""))
         self._name = f"{pool.kind} {pool.name}"
         self._own = dict(pool.requirements)
@@ -75,12 +88,33 @@ class KarpenterSource:
                 self._name, unknown="it may launch machines that podfit's table lacks"
             )
         result = gather(self._name, (self._match(term, selection) for term in terms))
-        split = any(key in self._own for key in _SHARING_LABELS)
-        if result.matches and split and NVIDIA_GPU in selection.devices:
-            return SourceResult(
-                self._name, unknown="its GPUs may be split into shares after launch"
-            )
+        if result.matches and selection.devices and (doubt := self._doubt(terms, selection)):
+            return SourceResult(self._name, unknown=doubt)
         return result
+
+    def _doubt(self, terms: list[Term], selection: Selection) -> str:
+        """What could give its nodes other devices than their machines have."""
+        if self._overlays is None:
+            return "podfit has not been able to read the NodeOverlays"
+        for overlay in self._overlays:
+            changed = [name for name in overlay.resources if name in selection.devices]
+            if changed and any(self._meets((*term, *overlay.requirements)) for term in terms):
+                return f"the NodeOverlay {overlay.name} sets its {listing(changed)}"
+        if maker_of(NVIDIA_GPU) not in map(maker_of, selection.devices):
+            return ""
+        if self._pool.cloud == AWS and self._node_class is None:
+            return "podfit has not been able to read its EC2NodeClass"
+        splits = self._node_class and self._node_class.splits_gpus and self._pool.cloud == AWS
+        if splits or any(key in self._own for key in labels.NVIDIA_SHARING):
+            return "its GPUs may be split into shares after launch"
+        return ""
+
+    def _meets(self, pairs: Term) -> bool:
+        term = term_of(pairs)
+        if mismatches_of(term, self._has, ()):
+            return False
+        both = term_of(self._pool.requirements + term)
+        return self._pool.cloud != AWS or bool(instance_table().matching(both))
 
     def _has(self, key: str) -> Requirement:
         if key in self._own:
@@ -110,7 +144,11 @@ class KarpenterSource:
         # Machines without the device matter only for saying that none has it.
         equipped = [t for t in node_types if t.may_have(selection.devices)]
         blocked = untolerated(self._pool.taints, selection)
-        return [Match(tuple(equipped or node_types), blocked, zones=zones_of(both, ANYTHING))]
+        known = instance_table().index.keys if self._pool.cloud == AWS else ()
+        assumed = tuple(key for key in assumed_of(term, self._has) if key not in known)
+        return [
+            Match(tuple(equipped or node_types), blocked, (), zones_of(both, ANYTHING), assumed)
+        ]
 
     @cached_property
     def _table_node_types(self) -> list[tuple[int, NodeType]]:

@@ -47,6 +47,7 @@ class KarpenterPool(Struct, frozen=True, cache_hash=True):
     taints: tuple[Taint, ...]
     startup_taints: tuple[Taint, ...]
     limits: tuple[Limit, ...]
+    node_class: str = ""
 
 
 def without_aliases(pairs: Iterable[tuple[str, Requirement]]) -> Term:
@@ -73,11 +74,15 @@ def read_karpenter_pool(data: dict[str, Any]) -> KarpenterPool:
     if cloud and node_class["kind"]:
         own[f"{cloud}/{node_class['kind'].text().lower()}"] = node_class["name"].text()
     pairs = [(key, one_of(value)) for key, value in own.items()]
-    term = without_aliases(pairs + [_requirement(r) for r in node["requirements"].items()])
+    term = without_aliases([*pairs, *read_requirements(node)])
     cloud = cloud or _cloud_of_labels(term)
     limits = _limits(f"{kind} {name}", spec, is_provisioner)
     taints = read_taints(node["taints"]), read_taints(node["startupTaints"])
-    return KarpenterPool(kind, name, cloud, term, *taints, limits)
+    return KarpenterPool(kind, name, cloud, term, *taints, limits, node_class["name"].text())
+
+
+def read_requirements(spec: Field) -> Term:
+    return without_aliases(map(_requirement, spec["requirements"].items()))
 
 
 def _requirement(field: Field) -> tuple[str, Requirement]:

@@ -32,7 +32,7 @@ class LiveNodeSource:
         self._index = fleet.index
         declared = {pool.name: pool for pool in pools}
         launched = {pool.name: pool for pool in node_pools}
-        self._shapes: list[tuple[int, tuple[Taint, ...], NodeType]] = []
+        self._shapes: list[tuple[int, NodeShape, tuple[Taint, ...], NodeType]] = []
         for shape, members in fleet.members.items():
             limits, startup = nap.on_existing(shape.gpu_type), set[Taint]()
             if pool := declared.get(shape.pool):
@@ -42,7 +42,7 @@ class LiveNodeSource:
                 limits += node_pool.limits
                 startup.update(node_pool.startup_taints)
             taints = tuple(taint for taint in shape.taints if taint not in startup)
-            self._shapes.append((members, taints, replace(_node_type(shape), limits=limits)))
+            self._shapes.append((members, shape, taints, replace(_node_type(shape), limits=limits)))
 
     def ask(self, selection: Selection) -> SourceResult:
         found = 0
@@ -51,10 +51,9 @@ class LiveNodeSource:
         if not found:
             return gather(_NAME, map(self._mismatches, selection.terms))
         matches = []
-        for members, taints, node_type in self._shapes:
+        for members, shape, taints, node_type in self._shapes:
             if chosen := members & found:
-                unknown = {NVIDIA_GPU} if NVIDIA_GPU not in node_type.size else set()
-                room = {name: 0 for name in selection.devices if name not in unknown}
+                room = {name: 0 for name in selection.devices if name not in shape.uncounted}
                 room.update(node_type.room)
                 node_type = replace(node_type, key=chosen, room=room, standing=chosen.bit_count())
                 blocked = untolerated(taints, selection)
@@ -78,13 +77,9 @@ class LiveNodeSource:
 
 
 def _node_type(shape: NodeShape) -> NodeType:
-    room = dict(shape.allocatable)
+    room = {name: amount for name, amount in shape.allocatable if name not in shape.uncounted}
     size = {**room, NODES: UNIT}
-    shares = 1
-    if shape.cards is None:
-        room.pop(NVIDIA_GPU, None)
-        size.pop(NVIDIA_GPU, None)
-    else:
+    if NVIDIA_GPU not in shape.uncounted:
         size[NVIDIA_GPU] = shape.cards * UNIT
-        shares = -(-room[NVIDIA_GPU] // size[NVIDIA_GPU]) if shape.cards else 1
+    shares = -(-room[NVIDIA_GPU] // size[NVIDIA_GPU]) if shape.cards else 1
     return NodeType(None, room, size, shares=shares, fixed=True)

@@ -1,14 +1,16 @@
 """GKE node auto-provisioning: the pools that it would create."""
 
 from collections.abc import Iterator
+from functools import partial
 
-from webhook.capacity.gke_node_types import gpu_node_types, shares_asked
+from webhook.capacity.gke_node_types import custom_types, gpu_node_types, shares_asked
 from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.source import (
     Match,
     Mismatch,
     NodeType,
     SourceResult,
+    assumed_of,
     gather,
     mismatches_of,
     untolerated,
@@ -18,6 +20,7 @@ from webhook.machines.gce import GPU_TYPES, GpuType
 from webhook.model import labels, requirements
 from webhook.model.demand import Selection
 from webhook.model.findings import Problem, Rule
+from webhook.model.quantity import GIB, UNIT
 from webhook.model.requirements import (
     ABSENT,
     ANYTHING,
@@ -26,7 +29,7 @@ from webhook.model.requirements import (
     one_of,
     wanted_for,
 )
-from webhook.model.resources import NVIDIA_GPU
+from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU
 from webhook.model.taints import EFFECTS, NO_SCHEDULE, PREFER_NO_SCHEDULE, Taint, tolerated_by_name
 from webhook.model.text import listing
 from webhook.policy import gke
@@ -48,11 +51,25 @@ _MODELS: tuple[tuple[dict[str, str], Taint | None], ...] = (
 )
 _MODEL_KEYS = (labels.GKE_PROVISIONING, labels.GKE_SPOT, labels.GKE_PREEMPTIBLE)
 
+_ZONE_KEYS = (labels.ZONE, labels.LEGACY_ZONE)
+# The labels whose values other code here settles.
+_MODELLED_KEYS = {
+    *_MODEL_KEYS,
+    labels.GKE_ACCELERATOR,
+    labels.GKE_GPU,
+    labels.GKE_PARTITION,
+    labels.GKE_SHARED_CLIENTS,
+    labels.GKE_SHARING,
+}
+# What a pod can have of the largest machine that NAP picks unasked.
+_USUAL_ROOM = {CPU: 31 * UNIT, MEMORY: 116 * GIB, NVIDIA_GPU: 0}
+
 
 class NapSource:
     def __init__(self, nap: Nap, limits: NapLimits) -> None:
         self._limits = limits
-        self._zones = one_of(*nap.locations) if nap.locations else ANYTHING
+        self._locations = nap.locations
+        self._regions = set(map(_region, nap.locations))
 
     def ask(self, selection: Selection) -> SourceResult:
         problems = tuple(_custom_label_problems(selection))
@@ -66,15 +83,20 @@ class NapSource:
             )
         return result
 
-    def _has(self, key: str) -> Requirement:
+    def _has(self, term: Term, key: str) -> Requirement:
         if key == labels.GKE_COMPUTE_CLASS:
             return ABSENT
-        return self._zones if key in (labels.ZONE, labels.LEGACY_ZONE) else ANYTHING
+        if key not in _ZONE_KEYS or not self._locations:
+            return ANYTHING
+        # The locations are only defaults: a pod may name any zone of their region.
+        named = (zone for name in _ZONE_KEYS for zone in wanted_for(term, name).named)
+        return one_of(*self._locations, *(z for z in named if _region(z) in self._regions))
 
     def _match(
         self, term: Term, selection: Selection, problems: tuple[Problem, ...]
     ) -> list[Match] | list[Mismatch]:
-        mismatches = mismatches_of(term, self._has, ()) + _creation_mismatches(term)
+        has = partial(self._has, term)
+        mismatches = mismatches_of(term, has, ()) + _creation_mismatches(term)
         model_term = tuple(pair for pair in term if pair[0] in _MODEL_KEYS)
         model_taints = [
             taint for model, taint in _MODELS if requirements.matches(model_term, model)
@@ -87,25 +109,35 @@ class NapSource:
         if mismatches:
             return mismatches
         blocked = _blocking_model_taint(model_taints, selection)
-        zones = zones_of(term, self._zones)
+        zones = zones_of(term, has(labels.ZONE))
+        assumed = tuple(
+            k for k in assumed_of(term, has) if k not in _MODELLED_KEYS and not _is_custom(k)
+        )
         gpu_types = self._gpu_types(term, NVIDIA_GPU in selection.devices)
         matches = []
         for name in gpu_types:
             known = GPU_TYPES.get(name, GpuType())
-            node_types = gpu_node_types(name, shares_asked(name, term), self._limits.on_new(name))
+            node_types = gpu_node_types(
+                name, shares_asked(name, term), self._limits.on_new(name), custom_types(term)
+            )
             taints = (_GPU_TAINT, gke.ARM_TAINT) if known.arm else (_GPU_TAINT,)
             retired = (gke.retirement([name]),) if known.retired else ()
             matches.append(
                 Match(
-                    node_types, blocked + untolerated(taints, selection), problems + retired, zones
+                    node_types,
+                    blocked + untolerated(taints, selection),
+                    problems + retired,
+                    zones,
+                    assumed,
                 )
             )
         if matches:
             return matches
         if gpu_labels := _required_gpu_labels(term):
             return [Mismatch(key, wanted, self._limits.by_gpu_type) for key, wanted in gpu_labels]
-        plain = NodeType(_NAME, {NVIDIA_GPU: 0}, {}, self._limits.general)
-        return [Match((plain,), blocked, problems, zones)]
+        rooms = _USUAL_ROOM, {NVIDIA_GPU: 0}
+        plain = tuple(NodeType(_NAME, room, {}, self._limits.general) for room in rooms)
+        return [Match(plain, blocked, problems, zones, assumed)]
 
     def _gpu_types(self, term: Term, requests_gpus: bool) -> list[str]:
         wanted, limits = wanted_for(term, labels.GKE_ACCELERATOR), self._limits
@@ -124,6 +156,10 @@ class NapSource:
             types = sorted(wanted.values)
         # A pod that requests no GPU can only join a node that was made for another pod.
         return [t for t in types if requests_gpus or limits.unlimited or t in limits.by_gpu_type]
+
+
+def _region(zone: str) -> str:
+    return zone.rpartition("-")[0]
 
 
 def _required_gpu_labels(term: Term) -> list[tuple[str, Requirement]]:
@@ -152,12 +188,11 @@ def _is_custom(key: str) -> bool:
 
 def _custom_label_problems(selection: Selection) -> Iterator[Problem]:
     # NAP reads all terms as one, although the scheduler takes them as alternatives.
-    custom = {
-        key: wanted
-        for term in selection.terms
-        for key, wanted in term
-        if _is_custom(key) and not wanted.may_be_absent
-    }
+    # A later `In` replaces an earlier one, but `Exists` replaces nothing.
+    custom: dict[str, Requirement] = {}
+    for key, wanted in (pair for term in selection.terms for pair in term):
+        if _is_custom(key) and not wanted.may_be_absent and (wanted.named or key not in custom):
+            custom[key] = wanted
     for key, wanted in custom.items():
         if len(wanted.named) != 1:
             yield Problem(

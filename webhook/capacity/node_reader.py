@@ -1,6 +1,7 @@
 """A live Node, reduced to its labels and to a shape, which is one object for all its like."""
 
 import sys
+from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
@@ -8,21 +9,26 @@ from msgspec import Struct
 
 from webhook.capacity.karpenter_reader import read_taints
 from webhook.documents.field import Field
-from webhook.machines.ec2 import instance_table
+from webhook.machines.catalogue import machine_named
 from webhook.machines.gce import GPU_TYPES, shares_per_card
+from webhook.machines.machine_type import MachineType
 from webhook.model import labels
 from webhook.model.quantity import MIB, UNIT
-from webhook.model.resources import MEMORY, NVIDIA_GPU
+from webhook.model.resources import MEMORY, NVIDIA_GPU, TPU, is_accelerator, is_extended, maker_of
 from webhook.model.taints import Taint
 from webhook.policy.providers import PROVIDERS
 
 _POOL_LABELS = PROVIDERS["none"].pool_labels
-_GPU_LABELS = (
-    labels.GKE_ACCELERATOR,
-    labels.AKS_ACCELERATOR,
-    "nvidia.com/gpu.present",
-    "nvidia.com/gpu.product",
-)
+_DEVICES_BY_LABEL = {
+    labels.GKE_ACCELERATOR: NVIDIA_GPU,
+    labels.GKE_GPU: NVIDIA_GPU,
+    labels.GKE_TPU_ACCELERATOR: TPU,
+    labels.AKS_ACCELERATOR: NVIDIA_GPU,
+    "k8s.amazonaws.com/accelerator": NVIDIA_GPU,
+    "nvidia.com/gpu.present": NVIDIA_GPU,
+    "nvidia.com/gpu.product": NVIDIA_GPU,
+    "feature.node.kubernetes.io/pci-10de.present": NVIDIA_GPU,
+}
 
 
 class NodeShape(Struct, frozen=True, cache_hash=True):
@@ -31,8 +37,10 @@ class NodeShape(Struct, frozen=True, cache_hash=True):
     pool: str
     karpenter_pool: str
     gpu_type: str
-    # Physical NVIDIA cards; None if it has some, but neither advertises nor names them.
-    cards: int | None
+    # Physical NVIDIA cards.
+    cards: int
+    # The devices that it seems to have, but neither advertises nor counts.
+    uncounted: tuple[str, ...]
 
 
 class Node(Struct, frozen=True):
@@ -55,8 +63,13 @@ def read_node(data: dict[str, Any]) -> Node:
     found = root["metadata"]["labels"].text_map()
     status = root["status"]
     allocatable = (status["allocatable"] or status["capacity"]).quantities()
-    if _awaits_gpus(found, allocatable) and (expected := _expected_gpus(found)):
-        allocatable[NVIDIA_GPU] = expected * UNIT
+    # A device that is out of order now is left out of allocatable, and comes back.
+    for name, amount in status["capacity"].quantities().items():
+        if is_extended(name):
+            allocatable[name] = max(amount, allocatable.get(name, 0))
+    machine = machine_named(found.get(labels.INSTANCE_TYPE, ""))
+    awaited = _awaited_devices(found, machine, allocatable)
+    allocatable |= {name: amount for name, amount in awaited.items() if amount}
     for name in (MEMORY, "ephemeral-storage"):
         if name in allocatable:
             # Machines of one type differ by a few KiB; rounding up gives them one shape.
@@ -68,16 +81,36 @@ def read_node(data: dict[str, Any]) -> Node:
         karpenter_pool=found.get(labels.KARPENTER_NODE_POOL)
         or found.get(labels.KARPENTER_PROVISIONER, ""),
         gpu_type=found.get(labels.GKE_ACCELERATOR, ""),
-        cards=None if _awaits_gpus(found, allocatable) else _cards(found, allocatable),
+        cards=_cards(found, machine, allocatable),
+        uncounted=tuple(name for name, amount in awaited.items() if not amount),
     )
     flat = tuple(sys.intern(text) for pair in sorted(found.items()) for text in pair)
     return Node(_interned(shape), flat)
 
 
-def _awaits_gpus(found: dict[str, str], allocatable: dict[str, int]) -> bool:
-    """Whether it has GPUs that it does not advertise: the driver is starting, or DRA has them."""
-    labelled = any(found.get(key, "false") != "false" for key in _GPU_LABELS)
-    return labelled and not any(n.startswith("nvidia.com/") and v for n, v in allocatable.items())
+def labelled_devices(found: Mapping[str, str]) -> set[str]:
+    return {name for key, name in _DEVICES_BY_LABEL.items() if found.get(key, "false") != "false"}
+
+
+def _awaited_devices(
+    found: dict[str, str], machine: MachineType, allocatable: dict[str, int]
+) -> dict[str, int]:
+    """What it has and does not advertise: the driver is starting, or DRA has the devices.
+
+    Each comes with the most that it can come to, or 0 if that is not known.
+    """
+    if any(amount and _is_device(name) for name, amount in allocatable.items()):
+        return {}
+    counts = dict.fromkeys(sorted({*labelled_devices(found), *machine.uncounted}), 0)
+    counts |= {name: amount for name, amount in machine.capacity.items() if is_extended(name)}
+    if NVIDIA_GPU in counts:
+        split = any(key in found for key in labels.NVIDIA_SHARING)
+        counts[NVIDIA_GPU] = 0 if split else counts[NVIDIA_GPU] or _expected_gpus(found) * UNIT
+    return counts
+
+
+def _is_device(resource: str) -> bool:
+    return is_accelerator(resource) or maker_of(resource) == maker_of(NVIDIA_GPU)
 
 
 def _expected_gpus(found: dict[str, str]) -> int:
@@ -89,15 +122,13 @@ def _expected_gpus(found: dict[str, str]) -> int:
     return cards * shares_per_card(gpu_type, found)
 
 
-def _cards(found: dict[str, str], allocatable: dict[str, int]) -> int:
+def _cards(found: dict[str, str], machine: MachineType, allocatable: dict[str, int]) -> int:
     if not (advertised := allocatable.get(NVIDIA_GPU, 0) // UNIT):
         return 0
     shares = shares_per_card(found.get(labels.GKE_ACCELERATOR, ""), found)
     counts = [-(-advertised // shares)]
     if (counted := found.get("nvidia.com/gpu.count", "")).isdecimal():
         counts.append(int(counted))
-    if "." in (instance_type := found.get(labels.INSTANCE_TYPE, "")):
-        machine = instance_table().by_name.get(instance_type)
-        if machine and NVIDIA_GPU in machine.capacity:
-            counts.append(machine.capacity[NVIDIA_GPU] // UNIT)
+    if NVIDIA_GPU in machine.capacity:
+        counts.append(machine.capacity[NVIDIA_GPU] // UNIT)
     return max(1, min(counts))

@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from webhook.model.demand import Selection
 from webhook.model.findings import Problem
-from webhook.model.labels import LEGACY_ZONE, ZONE
-from webhook.model.requirements import Requirement, Term, wanted_for
+from webhook.model.labels import LEGACY_ZONE, OS, ZONE
+from webhook.model.requirements import ANYTHING, Requirement, Term, wanted_for
 from webhook.model.taints import PREFER_NO_SCHEDULE, Taint, tolerated
 
+_OS_KEYS = (OS, "beta.kubernetes.io/os")
 # Taints that come and go with a node's state. Busy or booting is not impossible.
 _PASSING_TAINTS = (
     "node.kubernetes.io/not-ready",
@@ -89,6 +90,8 @@ class Match(Struct, frozen=True):
     problems: tuple[Problem, ...] = ()
     # None if they are not known.
     zones: frozenset[str] | None = None
+    # The required labels that these nodes are only assumed to have.
+    assumed: tuple[str, ...] = ()
 
     @property
     def clear(self) -> bool:
@@ -141,6 +144,16 @@ def mismatches_of(
         for key, wanted in term
         if not (wanted & has(key)).possible
     ]
+
+
+def assumed_of(term: Term, has: Callable[[str], Requirement]) -> tuple[str, ...]:
+    """The keys that the term needs, and of which the source knows nothing. Linux is a given."""
+    return tuple(
+        key
+        for key, wanted in term
+        if has(key) is ANYTHING
+        and not (wanted.may_be_absent or (key in _OS_KEYS and wanted.allows("linux")))
+    )
 
 
 def zones_of(term: Term, offered: Requirement) -> frozenset[str] | None:

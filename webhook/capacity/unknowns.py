@@ -3,13 +3,28 @@
 from collections.abc import Collection, Mapping
 
 from webhook.capacity.source import SourceResult
+from webhook.model import labels
 from webhook.model.demand import Selection
+from webhook.model.requirements import ABSENT
 from webhook.model.text import listing
+from webhook.policy.providers import PROVIDERS
+
+# A Karpenter pool's nodes have one of these, and a managed node group's have one of the others.
+_KARPENTER_KEYS = (
+    labels.KARPENTER_NODE_POOL,
+    labels.KARPENTER_PROVISIONER,
+    labels.KARPENTER_CAPACITY_TYPE,
+)
+_NODE_GROUP_KEYS = {
+    *PROVIDERS["none"].pool_labels,
+    labels.EKS_CAPACITY_TYPE,
+    "karpenter.sh/controller",
+}
 
 
-class UnreadSource:
-    def __init__(self, name: str) -> None:
-        self._result = SourceResult(name, unknown="podfit has not been able to read them")
+class UnknownSource:
+    def __init__(self, name: str, reason: str) -> None:
+        self._result = SourceResult(name, unknown=reason)
 
     def ask(self, selection: Selection) -> SourceResult:
         return self._result
@@ -35,3 +50,18 @@ class UndeclaredNames:
             if names
             else None
         )
+
+
+class OtherNodes:
+    """Karpenter itself runs on some node. This stands for those when no Node was given."""
+
+    def ask(self, selection: Selection) -> SourceResult | None:
+        if any(
+            wanted == ABSENT
+            if key in _KARPENTER_KEYS
+            else key in _NODE_GROUP_KEYS and not wanted.may_be_absent
+            for term in selection.terms
+            for key, wanted in term
+        ):
+            return SourceResult("nodes outside Karpenter", unknown="podfit was not shown them")
+        return None

@@ -16,6 +16,9 @@ from webhook.cli.results import context_of_files, judge_all, read_files
     "-n", "--namespace", default="", help="For objects that name none. [default: default]"
 )
 @click.option("--strict", is_flag=True, help="Fail on warnings and on placeholders too.")
+@click.option(
+    "--require-judged", is_flag=True, help="Fail unless podfit could judge every workload."
+)
 @click.argument("paths", nargs=-1, required=True, type=options.PATH, metavar="PATH...")
 def command(
     policy: str,
@@ -23,6 +26,7 @@ def command(
     output: str,
     namespace: str,
     strict: bool,
+    require_judged: bool,
     paths: tuple[str, ...],
 ) -> None:
     """Judge manifests offline.
@@ -34,17 +38,19 @@ def command(
     # Nearly all that is built here lives until the exit, so collecting is wasted time.
     gc.disable()
     snapshot = options.offline_snapshot(policy, capacity)
-    results, errors = read_files(paths, namespace, snapshot.kinds)
+    found = read_files(paths, namespace, snapshot.kinds)
+    results, errors, skipped = found.results, found.errors, dict(sorted(found.skipped.items()))
     judge_all(results, snapshot, context_of_files(results, errors))
     if output == "json":
         problems = [{"file": e.file, "line": e.line, "message": e.cause} for e in errors]
-        terminal.print_json({"results": [r.as_json() for r in results], "errors": problems})
+        listed = [result.as_json() for result in results]
+        terminal.print_json({"results": listed, "errors": problems, "skipped": skipped})
     elif output == "github":
-        for line in github.annotations(results, errors):
+        for line in github.annotations(found, require_judged):
             click.echo(line)
     else:
         for result in results:
-            terminal.print_result(result)
+            terminal.print_result(result, unknown=require_judged or snapshot.judges_capacity)
     for result in results:
         if result.unjudged and output == "json":
             terminal.notice(f"not judged: {result.unjudged}")
@@ -56,7 +62,11 @@ def command(
         advice = "give the policy `pools` or an enabled `nap`, or pass NodePools with --capacity"
         terminal.notice(f"warning: sizes and limits were not judged; {advice}")
     if output != "json":
-        click.echo(terminal.summary(results) + (f"; {len(errors)} unreadable" if errors else ""))
+        click.echo(
+            terminal.summary(results, skipped) + (f"; {len(errors)} unreadable" if errors else "")
+        )
     denied = any(not result.verdict.allowed for result in results)
     doubted = any(result.verdict.findings or result.unjudged for result in results)
-    raise SystemExit(2 if errors else int(denied or (strict and doubted)))
+    unjudged = bool(skipped) or not results or any(result.unknown for result in results)
+    failed = denied or (strict and doubted) or (require_judged and unjudged)
+    raise SystemExit(2 if errors else int(failed))

@@ -66,7 +66,10 @@ def command(
 
 
 def _read(file: str, namespace: str, kinds: Kinds) -> list[Result]:
-    results, errors = read_files([file], namespace, kinds)
+    found = read_files([file], namespace, kinds)
+    results, errors = found.results, found.errors
+    for kind, count in found.skipped.items():
+        terminal.notice(f"not judged: {count} of the kind {kind}")
     if problem := next(iter([*errors, *(r.unjudged for r in results if r.unjudged)]), None):
         raise problem
     if not results:

@@ -34,6 +34,7 @@ def as_json(explanation: Explanation) -> dict[str, Any]:
             for source, fit, reasons in fits
         ],
         "fixes": explanation.fixes,
+        "unknown": explanation.verdict.unknown,
     }
 
 

@@ -1,27 +1,36 @@
 """Annotations for GitHub Actions."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 
-from webhook.cli.results import Result
-from webhook.documents.errors import InputError
+from webhook.cli.results import Manifests
+from webhook.documents.files import STDIN
 from webhook.model.findings import Action
 from webhook.model.text import printable
 
 
-def annotations(results: Sequence[Result], errors: Sequence[InputError]) -> Iterator[str]:
-    for result in results:
+def annotations(found: Manifests, require_judged: bool) -> Iterator[str]:
+    unjudged_level = "error" if require_judged else "notice"
+    for result in found.results:
         title = f"{result.workload.ref.kind}/{result.workload.ref.name}"
         for finding in result.verdict.findings:
             level = "error" if finding.action is Action.DENY else "warning"
             yield _command(level, result.file, result.line, title, finding.message)
         if doubt := result.unjudged:
             yield _command("warning", doubt.file, doubt.line, title, f"not judged: {doubt.cause}")
-    for error in errors:
+        for reason in () if doubt else result.unknown:
+            yield _command(unjudged_level, result.file, result.line, title, f"not judged: {reason}")
+    for kind, count in sorted(found.skipped.items()):
+        yield _command(
+            unjudged_level, "", None, "podfit", f"not judged: {count} of the kind {kind}"
+        )
+    for error in found.errors:
         yield _command("error", error.file, error.line, "podfit", error.cause)
 
 
 def _command(level: str, file: str, line: int | None, title: str, message: str) -> str:
-    properties = {"file": file, "line": str(line or 1), "title": title}
+    # Standard input is no file of the repository.
+    place = {} if file in ("", STDIN) else {"file": file, "line": str(line or 1)}
+    properties = {**place, "title": title}
     listed = ",".join(f"{name}={_property(value)}" for name, value in properties.items())
     return f"::{level} {listed}::{_data(message)}"
 

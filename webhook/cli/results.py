@@ -1,7 +1,8 @@
 """Judging a set of objects that may refer to one another."""
 
 import unicodedata
-from collections.abc import Iterable, Iterator, Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
@@ -16,6 +17,7 @@ from webhook.model.demand import Ref, Workload
 from webhook.model.findings import Verdict
 from webhook.workloads.kinds import Kind, Kinds
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
+from webhook.workloads.strangers import pod_maker_kind
 
 
 def identity(ref: Ref) -> dict[str, str]:
@@ -32,6 +34,10 @@ class Result:
     unjudged: InputError | None = None
     verdict: Verdict = field(default_factory=Verdict)
 
+    @property
+    def unknown(self) -> tuple[str, ...]:
+        return (self.unjudged.cause,) if self.unjudged else self.verdict.unknown
+
     def as_json(self) -> dict[str, Any]:
         return {
             **({"file": self.file, "line": self.line} if self.file else {}),
@@ -42,40 +48,48 @@ class Result:
                 {"rule": finding.rule, "action": finding.action, "message": finding.message}
                 for finding in self.verdict.findings
             ],
+            "unknown": list(self.unknown),
             **({"unjudged": str(self.unjudged)} if self.unjudged else {}),
         }
 
 
-def read_files(
-    paths: Iterable[str], namespace: str, kinds: Kinds
-) -> tuple[list[Result], list[InputError]]:
+@dataclass
+class Manifests:
+    results: list[Result] = field(default_factory=list)
+    errors: list[InputError] = field(default_factory=list)
+    # By `Kind.group`, the objects that seem to make pods and are of no known kind.
+    skipped: Counter[str] = field(default_factory=Counter)
+
+
+def read_files(paths: Iterable[str], namespace: str, kinds: Kinds) -> Manifests:
     """Read on after an error, so that one run shows them all."""
-    results: list[Result] = []
-    errors: list[InputError] = []
+    found = Manifests()
     for file in dict.fromkeys(expand(paths)):
         try:
             for document in read_objects(file):
                 try:
-                    results += _read_object(document, namespace, kinds)
+                    _read_object(document, namespace, kinds, found)
                 except InputError as error:
-                    errors.append(error)
+                    found.errors.append(error)
         except InputError as error:
-            errors.append(error)
-    return results, errors
+            found.errors.append(error)
+    return found
 
 
-def _read_object(document: Document, namespace: str, kinds: Kinds) -> Iterator[Result]:
+def _read_object(document: Document, namespace: str, kinds: Kinds, found: Manifests) -> None:
     kind = kinds.of(document.data.get("apiVersion"), document.data.get("kind"))
     if kind is None:
         with document.placing_errors():
             _refuse_near_miss(Field(document.data), kinds)
+        if stranger := pod_maker_kind(document.data):
+            found.skipped[stranger] += 1
         return
     with document.placing_errors():
         try:
             workload, unjudged = read_workload(kind, document.data, namespace, kinds), None
         except UnknownValueError as error:
             workload, unjudged = _nameplate(kind, document.data, namespace), document.place(error)
-    yield Result(workload, document.file, document.line, unjudged)
+    found.results.append(Result(workload, document.file, document.line, unjudged))
 
 
 def _refuse_near_miss(root: Field, kinds: Kinds) -> None:

@@ -5,7 +5,7 @@ import os
 import sys
 import textwrap
 from collections import Counter
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any
 
 import click
@@ -52,11 +52,12 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def print_result(result: Result, *, injections: bool = True) -> None:
+def print_result(result: Result, *, injections: bool = True, unknown: bool = False) -> None:
     """Print nothing for a workload of which there is nothing to say."""
     verdict, ref = result.verdict, result.workload.ref
     injected = verdict.injected if injections else ()
-    if not (verdict.findings or injected or result.unjudged):
+    doubts = (str(result.unjudged),) if result.unjudged else verdict.unknown if unknown else ()
+    if not (verdict.findings or injected or doubts):
         return
     place = f"{result.file}:{result.line}" if result.file else ref.namespace
     click.echo(f"{styled(f'{place}:')} {styled(f'{ref.kind}/{ref.name}', bold=True)}")
@@ -64,14 +65,18 @@ def print_result(result: Result, *, injections: bool = True) -> None:
         item(finding.action.value, finding.message)
     if injected:
         item("inject", f"toleration for {listing(map(str, injected), most=8)}")
-    if result.unjudged:
-        item("skip", f"not judged: {result.unjudged}")
+    for doubt in doubts:
+        item("skip", f"not judged: {doubt}")
     click.echo()
 
 
-def summary(results: Sequence[Result]) -> str:
+def summary(results: Sequence[Result], skipped: Mapping[str, int] | None = None) -> str:
     outcomes = Counter(result.verdict.outcome for result in results)
-    parts = [f"{outcomes['denied']} denied", f"{outcomes['warned']} with warnings"]
-    if skipped := sum(result.unjudged is not None for result in results):
-        parts.append(f"{skipped} not judged")
-    return f"{plural(len(results), 'workload')}: {', '.join(parts)}"
+    text = f"{plural(len(results), 'workload')}: {outcomes['denied']} denied, "
+    text += f"{outcomes['warned']} with warnings"
+    if unknown := sum(bool(result.unknown) for result in results):
+        text += f", {unknown} not judged"
+    if skipped:
+        kinds = listing((f"{count} {kind}" for kind, count in skipped.items()), most=5)
+        text += f"; {sum(skipped.values())} skipped, of no known kind ({printable(kinds)})"
+    return text

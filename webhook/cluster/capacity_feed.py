@@ -77,6 +77,7 @@ class CapacityFeed:
             if isinstance(new, str):
                 log.warning("cannot read %s", new)
         if changes or kind not in self._listed:
+            self._state.rely_on(self._mirrors[kind].source)
             self._listed[kind] = self._mirrors[kind].values()
             self._changed.set()
 

@@ -35,6 +35,8 @@ class Mirror(Generic[T]):
     ) -> None:
         self._api, self._resource, self._state = api, resource, state
         self._reduce, self._on_change = reduce, on_change
+        # Its name in metrics and messages.
+        self.source = resource.name
         self._query: Mapping[str, str] = {"fieldSelector": f"metadata.name={name}"} if name else {}
         self._items: dict[str, T] = {}
         self._path = self._version = ""
@@ -75,9 +77,9 @@ class Mirror(Generic[T]):
                 time.sleep(backoff.next_delay())
 
     def _report(self, readable: bool, cause: str = "") -> None:
-        if not readable and self._resource.name not in self._state.unreadable:
+        if not readable and self.source not in self._state.unreadable:
             log.warning("cannot read %s: %s", self._resource.name, cause)
-        self._state.report_source(self._resource.name, readable)
+        self._state.report_source(self.source, readable)
         self._tried.set()
 
     def _list(self) -> None:

@@ -1,13 +1,15 @@
 """The rules that compare a workload with the nodes that the cluster can get."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from webhook.engine import totals
+from webhook.engine.certainty import all_doubts, certain_matches
 from webhook.engine.fit import diagnose
 from webhook.engine.role_totals import RolePods, gang_gpu_total, joint_gpu_total, joint_partial_fit
-from webhook.engine.snapshot import Snapshot, Survey, why_unjudged
+from webhook.engine.snapshot import Snapshot, Survey
 from webhook.model.demand import Demand, Workload
 from webhook.model.findings import Problem, Rule
 
@@ -15,43 +17,62 @@ from webhook.model.findings import Problem, Rule
 _MAX_ROLES = 32
 
 
-def capacity_problems(workload: Workload, snapshot: Snapshot) -> list[Problem]:
-    if not snapshot.judges_capacity:
-        return []
-    demands = workload.demands if len(workload.demands) == 1 else _merged(workload.demands)
+class Assessment(NamedTuple):
+    problems: list[Problem]
+    # Why podfit cannot tell whether some of the pods fit.
+    unknown: list[str]
+
+
+def assess_capacity(workload: Workload, snapshot: Snapshot) -> Assessment:
+    demands = workload.demands
+    if len(demands) > 1:
+        demands = _merged(demands, snapshot)
     if len(demands) > _MAX_ROLES:
-        return []
+        return Assessment([], [f"it has more than {_MAX_ROLES} roles"])
     if workload.gang:
         demands = _owing_to_gang(demands, workload.gang)
     problems: list[Problem] = []
+    unknown: list[str] = []
     judged: list[tuple[Demand, Survey]] = []
     for demand in demands:
-        if why_unjudged(demand.pod):
+        prefix = f"{demand.role}: " if demand.role else ""
+        if reason := snapshot.why_unjudged(demand.pod):
+            unknown.append(prefix + reason)
             continue
         survey = snapshot.survey(demand.pod, workload)
-        if survey.uncertain:
-            continue
-        judged.append((demand, survey))
+        if not survey.uncertain:
+            judged.append((demand, survey))
         surge = totals.needs_surge(workload.rolling_update, demand.most)
-        if not totals.surely_runs(demand.pod, survey, max(1, demand.most + surge)):
-            prefix = f"{demand.role}: " if demand.role else ""
-            problems += (
-                replace(problem.prefixed(prefix), optional=not demand.least)
-                for problem in _role_problems(demand, survey, workload.together, surge)
-            )
+        if totals.surely_runs(demand.pod, survey, max(1, demand.most + surge)):
+            continue
+        found = [] if survey.uncertain else _role_problems(demand, survey, workload.together, surge)
+        problems += (replace(p.prefixed(prefix), optional=not demand.least) for p in found)
+        if not any(problem.rule.outlook for problem in found):
+            unknown += (prefix + doubt for doubt in _doubts(demand, survey))
     if len(judged) > 1:
         # A pod that is not judged may be one of the gang, and costs no known GPU.
         gang = workload.gang - sum(d.most for d in demands) + sum(d.most for d, _ in judged)
-        problems += _joint_problems(judged, problems, gang)
-    return problems
+        problems += _joint_problems(judged, problems, gang, workload.together)
+    return Assessment(problems, unknown)
 
 
-def _merged(demands: tuple[Demand, ...]) -> tuple[Demand, ...]:
+def _doubts(demand: Demand, survey: Survey) -> list[str]:
+    pod = demand.pod
+    if totals.room_for(pod, certain_matches(pod, survey), pod.repulsions).pods < max(
+        1, demand.most
+    ):
+        return list(all_doubts(pod, survey))
+    if demand.most > 1 and totals.zones_are_unknown(pod, survey):
+        return ["its pods need one zone each, and podfit does not know the zones"]
+    return []
+
+
+def _merged(demands: tuple[Demand, ...], snapshot: Snapshot) -> tuple[Demand, ...]:
     """Roles whose pods are alike are counted as one, which is exact."""
     merged: dict[object, Demand] = {}
     for position, demand in enumerate(demands):
         pod = demand.pod
-        apart = demand.alone or pod.repulsions or why_unjudged(pod)
+        apart = demand.alone or pod.repulsions or snapshot.why_unjudged(pod)
         likeness = pod.selection, frozenset(pod.requests.items()), pod.wants_injection
         key = position if apart else likeness
         if (other := merged.get(key)) is not None:
@@ -93,7 +114,7 @@ def _role_problems(demand: Demand, survey: Survey, together: bool, surge: bool) 
 
 
 def _joint_problems(
-    judged: list[tuple[Demand, Survey]], found: list[Problem], gang: int
+    judged: list[tuple[Demand, Survey]], found: list[Problem], gang: int, together: bool
 ) -> Iterator[Problem]:
     if any(p.rule in (Rule.GPU_LIMIT, Rule.GPU_TOTAL) and not p.optional for p in found):
         return
@@ -102,7 +123,7 @@ def _joint_problems(
     ]
     # A role that no machine holds has its own warning, and says nothing about the limits.
     placeable = [r for r in least if totals.holds_somewhere(r.demand.pod, r.node_types)]
-    if total := joint_gpu_total(placeable) or gang_gpu_total(least, gang):
+    if together and (total := joint_gpu_total(placeable) or gang_gpu_total(least, gang)):
         yield total
     elif not found:
         most = [

@@ -47,3 +47,5 @@ class Context:
     find: Callable[[Ref], Workload | None] = lambda ref: None
     # None in the webhook, which sees one object at a time.
     neighbours: Neighbours | None = None
+    # Why the snapshot's capacity may no longer be true; empty if it is current.
+    outdated: str = ""

@@ -5,6 +5,7 @@ Every count is an upper bound on the truth, so "fewer than needed" is a proof.
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from types import MappingProxyType
 from typing import NamedTuple
 
 from webhook.capacity.source import Limit, NodeType
@@ -20,6 +21,8 @@ class Count(NamedTuple):
     pods: int
     # The limits that keep it from being more.
     limits: tuple[Limit, ...] = ()
+    # What the standing nodes count against each of them.
+    standing: Mapping[Limit, int] = MappingProxyType({})
 
 
 class Slot(NamedTuple):
@@ -103,7 +106,12 @@ def count_pods(slots: Iterable[Slot]) -> Count:
         if slot.per_node and (earlier is None or earlier.per_node < slot.per_node):
             distinct[slot.node_type.key] = slot
     usable = [slot for slot in distinct.values() if slot.nodes]
-    return _count(usable or list(distinct.values()))
+    count = _count(usable or list(distinct.values()))
+    standing: Counter[Limit] = Counter()
+    for node_type in (slot.node_type for slot in usable if slot.node_type.standing):
+        for limit in node_type.limits:
+            standing[limit] += node_type.standing * node_type.size.get(limit.resource, 0)
+    return count._replace(standing=standing)
 
 
 def _count(slots: Sequence[Slot]) -> Count:

@@ -50,7 +50,11 @@ class Explanation:
                 return outlook.value
         # To ignore a problem is not to say that the pods fit.
         doubted = any(problem.rule.outlook for problem in self.ignored)
-        if doubted or any(overall(fits) is not Fit.FITS for _, fits in self.roles):
+        if (
+            doubted
+            or self.verdict.unknown
+            or any(overall(fits) is not Fit.FITS for _, fits in self.roles)
+        ):
             return "unknown"
         return "waiting" if self.waiting else "fits"
 
@@ -88,7 +92,7 @@ def explain(
     if snapshot.kinds.traits(workload).follows_nodes:
         roles = [("", cannot_tell(f"a {workload.ref.kind} follows the nodes"))]
     elif not judged.demands:
-        roles = [("", cannot_tell("no pod template was read"))]
+        roles = [("", cannot_tell(workload.elsewhere or "no pod template was read"))]
     else:
         roles = [(d.role, source_fits(judged, d, snapshot)) for d in judged.demands]
     hopeless = (

@@ -34,7 +34,7 @@ def diagnose(pod: Pod, selection: Selection, results: Sequence[SourceResult]) ->
     pairs = [(match, node_type) for match in matches for node_type in match.node_types]
     candidates = [_candidate(m, t, pod) for m, t in pairs if pods_per_node(t, pod.requests)]
     if within_gpu_limits := [c for c in candidates if not c.over_gpu_limits]:
-        return _lesser_problems(_least_obstructed(within_gpu_limits), selection)
+        return _lesser_problems(_least_obstructed(within_gpu_limits), selection, results)
     node_types = [node_type for _, node_type in pairs]
     if not candidates:
         exceeded = [over for result in results for over in _exceeded_by_request(result, pod)]
@@ -44,7 +44,7 @@ def diagnose(pod: Pod, selection: Selection, results: Sequence[SourceResult]) ->
     exceeded = [over for candidate in candidates for over in candidate.over_gpu_limits]
     return [
         reasons.gpu_limit(pod, exceeded, node_types),
-        *_lesser_problems(_least_obstructed(candidates), selection),
+        *_lesser_problems(_least_obstructed(candidates), selection, results),
     ]
 
 
@@ -87,10 +87,12 @@ def _least_obstructed(candidates: list[Candidate]) -> list[Candidate]:
     ]
 
 
-def _lesser_problems(candidates: list[Candidate], selection: Selection) -> list[Problem]:
+def _lesser_problems(
+    candidates: list[Candidate], selection: Selection, results: Sequence[SourceResult]
+) -> list[Problem]:
     problems = list(dict.fromkeys(problem for c in candidates for problem in c.match.problems))
     if tainted := list(filter(None, dict.fromkeys(c.match.untolerated for c in candidates))):
-        problems.append(reasons.untolerated_taint(tainted, selection))
+        problems.append(reasons.untolerated_taint(tainted, selection, results))
     if by_candidate := [c.over_other_limits for c in candidates if c.over_other_limits]:
         problems.append(reasons.resource_limit(by_candidate))
     return problems

@@ -1,8 +1,10 @@
 """How messages spell amounts and limits."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Iterator, Mapping
 
 from webhook.capacity.source import Limit
+from webhook.engine.counting import Count
+from webhook.model.demand import Pod
 from webhook.model.quantity import UNIT, format_amount
 from webhook.model.resources import CPU, MEMORY, NODES
 
@@ -27,3 +29,17 @@ def limit_is(limit: Limit) -> str:
     if limit.gpu_type:
         return f"{limit.title} is {limit.maximum // UNIT} {limit.gpu_type}"
     return f"{limit.title} is {amount(limit.resource, limit.maximum)}"
+
+
+def limits_are(count: Count) -> Iterator[str]:
+    for limit in count.limits:
+        standing = count.standing.get(limit, 0)
+        there = f" (the nodes that are there have {format_amount(limit.resource, standing)})"
+        yield limit_is(limit) + (there if standing > limit.maximum else "")
+
+
+def gpu_name(pods: Iterable[Pod], limits: Iterable[Limit], resource: str) -> str:
+    """The type that the limits count, if there is one and the pods ask for it by name."""
+    types = {limit.gpu_type for limit in limits}
+    named = {value for pod in pods for _, value in pod.selection.names if value}
+    return types.pop() if len(types) == 1 and types <= named else resource

@@ -70,7 +70,8 @@ def _over_limit(pod: Pod, over: ExceededLimit, node_types: Sequence[NodeType]) -
     limit, resource = over.limit, over.limit.resource
     asked, maximum = pod.requests[resource], limit.maximum // UNIT
     figure = f"{plural(asked // UNIT, 'share')} of" if over.shares > 1 else asked // UNIT
-    what = f"{figure} {phrases.counted(limit)}"
+    name = phrases.gpu_name([pod], [limit], resource)
+    what = f"{figure} {name}"
     within = [t for t in node_types if t.standing or t.size.get(resource, 0) <= limit.maximum]
 
     def most_on(nodes: Iterable[NodeType]) -> int:
@@ -93,7 +94,8 @@ def _over_limit(pod: Pod, over: ExceededLimit, node_types: Sequence[NodeType]) -
     if needed is not None:
         fixes.append(f"raise the limit to {needed}")
     fix = sentence(", or ".join(fixes) or "raise the limit")
-    return f"{cause}, but {limit.title} is {maximum}", fix
+    counted = "" if name == phrases.counted(limit) else f" {limit.gpu_type}"
+    return f"{cause}, but {limit.title} is {maximum}{counted}", fix
 
 
 def _node_of(cards: int | None) -> str:
@@ -142,7 +144,9 @@ def too_large(pod: Pod, node_types: Sequence[NodeType]) -> Problem:
     return Problem(Rule.TOO_LARGE, text, fix="Request less, or allow larger machines.")
 
 
-def untolerated_taint(tainted: Sequence[Sequence[Taint]], selection: Selection) -> Problem:
+def untolerated_taint(
+    tainted: Sequence[Sequence[Taint]], selection: Selection, results: Sequence[SourceResult]
+) -> Problem:
     def distance(taints: Sequence[Taint]) -> tuple[int, bool]:
         return len(taints), not any(near_miss(taint, selection) for taint in taints)
 
@@ -154,8 +158,27 @@ def untolerated_taint(tainted: Sequence[Sequence[Taint]], selection: Selection) 
         cause = f"the taint {spelled}"
     hint = next(filter(None, (near_miss(taint, selection) for taint in taints)), "")
     fix = f"{hint} Correct it." if hint else "Add a toleration for it."
+    ruled_out = min((r.mismatches for r in results if r.mismatches), key=len, default=())
+    if ruled_out and not any(_is_wished_for(taint, selection) for taint in taints):
+        # A taint keeps nodes for someone, so it is more often the selector that is wrong.
+        selector = listing(mismatch.wanted.spell(mismatch.key) for mismatch in ruled_out)
+        fix = f"{hint} Its selector {selector} rules out other nodes. Correct that or, only if "
+        fix = f"{fix}these nodes are meant for it, tolerate their taint.".lstrip()
     return Problem(
         Rule.UNTOLERATED_TAINT, f"every node that could hold the pod has {cause}", fix=fix
+    )
+
+
+def _is_wished_for(taint: Taint, selection: Selection) -> bool:
+    """Whether the pod shows that it means to run on the nodes with this taint."""
+    own = [t for t in selection.tolerations if t.key == taint.key]
+    if own:
+        return any(t.operator != "Equal" or t.value in ("", taint.value) for t in own)
+    named = {word for label in selection.names for word in label}
+    return (
+        bool(near_miss(taint, selection))
+        or not named.isdisjoint({taint.key, taint.value} - {"", "true"})
+        or (taint.key in selection.devices)
     )
 
 
@@ -179,11 +202,8 @@ def no_matching_node(selection: Selection, results: Sequence[SourceResult]) -> P
     if not failures:
         fix = "Check the pools' requirements."
         return Problem(Rule.NO_MATCHING_NODE, "no source can make a node at all", fix=fix)
-    hints = [next(filter(None, map(_spelling_hint, mismatches)), "") for mismatches in failures]
-    mismatches, hint = min(zip(failures, hints, strict=True), key=lambda f: (not f[1], len(f[0])))
-    everywhere = [
-        m for m in mismatches if all(m.key in (other.key for other in f) for f in failures)
-    ]
+    nearest_failure = min(failures, key=len)
+    everywhere = [m for m in nearest_failure if all(m.key in (o.key for o in f) for f in failures)]
     if everywhere:
         wanted = listing(mismatch.wanted.spell(mismatch.key) for mismatch in everywhere)
     else:
@@ -192,22 +212,27 @@ def no_matching_node(selection: Selection, results: Sequence[SourceResult]) -> P
             mismatch.wanted.spell(mismatch.key) for failure in failures for mismatch in failure
         )
         wanted += " together" if len(selection.terms) == 1 else ""
-    return Problem(
-        Rule.NO_MATCHING_NODE,
-        f"no node has {wanted}",
-        fix=f"{hint if everywhere else ''}Change the selector, or add a pool with that label.",
-    )
+    hints = (_spelling_hint(mismatch, failures, len(everywhere) > 1) for mismatch in everywhere)
+    fix = next(filter(None, hints), "") + "Change the selector, or add a pool with that label."
+    return Problem(Rule.NO_MATCHING_NODE, f"no node has {wanted}", fix=fix)
 
 
-def _spelling_hint(mismatch: Mismatch) -> str:
-    for value in sorted(mismatch.wanted.named)[:3]:
-        if close := nearest(value, mismatch.values):
+def _spelling_hint(
+    mismatch: Mismatch, failures: Sequence[Sequence[Mismatch]], say_key: bool
+) -> str:
+    """From what all the sources have for this one label."""
+    key, named = mismatch.key, mismatch.wanted.named
+    alike = [other for failure in failures for other in failure if other.key == key]
+    values = {value for other in alike for value in other.values}
+    if not named.isdisjoint(values):
+        # It is there, but not together with the rest.
+        return ""
+    for value in sorted(named)[:3]:
+        if close := nearest(value, values):
             return f"Did you mean {close}? "
-    if mismatch.values:
-        return (
-            f"Known values: {listing(sorted(mismatch.values))}. " if mismatch.wanted.named else ""
-        )
-    close = (
-        None if mismatch.key in _REAL_KEYS else nearest(mismatch.key, mismatch.keys, _KEY_LIKENESS)
-    )
+    if values:
+        known = listing(sorted(values), most=5)
+        return f"Known values{f' of {key}' if say_key else ''}: {known}. " if named else ""
+    keys = {other_key for other in alike for other_key in other.keys}
+    close = None if key in _REAL_KEYS else nearest(key, keys, _KEY_LIKENESS)
     return f"Did you mean the key {close}? " if close else ""

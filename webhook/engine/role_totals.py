@@ -11,7 +11,7 @@ from msgspec.structs import replace
 from webhook.capacity.source import Limit, NodeType
 from webhook.engine import phrases
 from webhook.engine.counting import Count, count_pods, pods_per_node, slot_for
-from webhook.engine.totals import gpu_name, holds_somewhere, room_within
+from webhook.engine.totals import holds_somewhere, room_within
 from webhook.model.demand import Demand
 from webhook.model.findings import Problem, Rule
 from webhook.model.quantity import UNIT, format_amount
@@ -41,13 +41,13 @@ class _Shortage(NamedTuple):
 
 def joint_gpu_total(roles: Sequence[RolePods]) -> Problem | None:
     for names, resource, needed, supply, count in _shortages(roles, sorted(GPUS), proof=True):
-        limits = listing(map(phrases.limit_is, count.limits))
+        limits = listing(phrases.limits_are(count))
         if needed <= sum(limit.maximum for limit in count.limits if limit.resource == resource):
             limits += ", and limits count whole nodes"
+        name = phrases.gpu_name((role.demand.pod for role in roles), count.limits, resource)
         return Problem(
             Rule.GPU_TOTAL,
-            f"{names} together need {needed // UNIT} {gpu_name(count.limits, resource)}, but "
-            f"{limits}",
+            f"{names} together need {needed // UNIT} {name}, but {limits}",
             supply / needed,
             fix=f"Request at most {supply // UNIT} in all, or raise the limit.",
         )
@@ -67,10 +67,11 @@ def gang_gpu_total(roles: Sequence[RolePods], gang: int) -> Problem | None:
             needed, left = needed + each // UNIT * min(most, left), max(0, left - most)
         supply = _count_grains(node_types, resource, UNIT, proof=True)
         if supply.pods < needed:
+            name = phrases.gpu_name((role.demand.pod for role in roles), supply.limits, resource)
             return Problem(
                 Rule.GPU_TOTAL,
-                f"a gang of {gang} pods needs {needed} {gpu_name(supply.limits, resource)}, "
-                f"but {listing(map(phrases.limit_is, supply.limits))}",
+                f"a gang of {gang} pods needs {needed} {name}, "
+                f"but {listing(phrases.limits_are(supply))}",
                 supply.pods / needed,
                 fix="Lower minAvailable, or raise the limit.",
             )

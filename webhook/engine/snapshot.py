@@ -65,18 +65,20 @@ class Snapshot:
         resolved = resolve(pod, workload, self.policy, self.inventory)
         return self._survey(resolved.selection, self.injected(pod, workload.ref.namespace))
 
-
-def why_unjudged(pod: Pod) -> str:
-    """Why no source can be asked about this pod; empty if they can."""
-    devices = pod.selection.devices
-    if pod.pinned:
-        return "it is pinned to a node"
-    if pod.oversized or len(pod.selection.terms) > _MAX_TERMS:
-        return "its selectors and tolerations are too many to fit"
-    if pod.fragment:
-        return "it has no containers, so it is only part of a manifest"
-    if pod.has_claims:
-        return "it asks for devices through resource claims"
-    if len(devices) > 1 and NVIDIA_GPU in devices and any(map(is_gpu_fraction, devices)):
-        return "it asks for a fraction of a GPU"
-    return ""
+    def why_unjudged(self, pod: Pod) -> str:
+        """Why no source can be asked about this pod; empty if they can."""
+        devices, provider = pod.selection.devices, self.policy.provider
+        if pod.pinned:
+            return "it is pinned to a node"
+        if pod.oversized or len(pod.selection.terms) > _MAX_TERMS:
+            return "its selectors and tolerations are too many to fit"
+        if pod.fragment:
+            return "it has no containers, so it is only part of a manifest"
+        if pod.has_claims:
+            return "it asks for devices through resource claims"
+        if len(devices) > 1 and NVIDIA_GPU in devices and any(map(is_gpu_fraction, devices)):
+            return "it asks for a fraction of a GPU"
+        is_virtual = not provider.virtual_labels.isdisjoint(pod.selection.names)
+        if is_virtual or pod.scheduler in provider.virtual_schedulers:
+            return "it asks for the platform's own nodes, which no pool describes"
+        return ""

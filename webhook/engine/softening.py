@@ -15,15 +15,20 @@ from webhook.policy.policy import Policy
 # Roles, each with a number of its pods.
 _Run: TypeAlias = list[tuple[Demand, int]]
 
-_AUTOSCALERS = (
-    "system:serviceaccount:kube-system:horizontal-pod-autoscaler",
+# The chart's matchConditions list these too.
+_CONTROLLERS = (
     "system:kube-controller-manager",
+    "system:serviceaccount:kube-system:horizontal-pod-autoscaler",
+    "system:serviceaccount:knative-serving:controller",
 )
+# The accounts of those that are installed in any namespace.
+_CONTROLLER_ACCOUNTS = (":keda-operator", ":argo-rollouts", ":kueue-controller-manager")
 
 
-def is_autoscaler(user: str, policy: Policy) -> bool:
-    is_keda = user.startswith("system:serviceaccount:") and user.endswith(":keda-operator")
-    return is_keda or user in _AUTOSCALERS or user in policy.autoscalers
+def is_controller(user: str, policy: Policy) -> bool:
+    """Whether this user scales or resumes workloads, and would only try again if refused."""
+    is_account = user.startswith("system:serviceaccount:") and user.endswith(_CONTROLLER_ACCOUNTS)
+    return is_account or user in _CONTROLLERS or user in policy.autoscalers
 
 
 def why_waiting(workload: Workload, policy: Policy) -> str:

@@ -4,8 +4,9 @@ from enum import StrEnum
 from typing import NamedTuple
 
 from webhook.capacity.source import SourceResult
+from webhook.engine.certainty import doubts_about
 from webhook.engine.fit import diagnose
-from webhook.engine.snapshot import Snapshot, why_unjudged
+from webhook.engine.snapshot import Snapshot
 from webhook.model.demand import Demand, Pod, Selection, Workload
 
 
@@ -26,14 +27,10 @@ def cannot_tell(reason: str) -> list[SourceFit]:
 
 
 def source_fits(workload: Workload, demand: Demand, snapshot: Snapshot) -> list[SourceFit]:
-    if reason := why_unjudged(demand.pod):
+    if reason := snapshot.why_unjudged(demand.pod):
         return cannot_tell(reason)
     survey = snapshot.survey(demand.pod, workload)
-    fits = [_fit(demand.pod, survey.selection, result) for result in survey.results]
-    if not snapshot.judges_capacity:
-        reason = "the policy has no `nap` or `pools`, and there is no Karpenter pool"
-        fits.append(SourceFit("new nodes", Fit.UNKNOWN, (reason,)))
-    return fits
+    return [_fit(demand.pod, survey.selection, result) for result in survey.results]
 
 
 def overall(fits: list[SourceFit]) -> Fit:
@@ -45,4 +42,7 @@ def _fit(pod: Pod, selection: Selection, result: SourceResult) -> SourceFit:
     if result.unknown:
         return SourceFit(result.source, Fit.UNKNOWN, (result.unknown,))
     reasons = tuple(problem.cause for problem in diagnose(pod, selection, [result]))
-    return SourceFit(result.source, Fit.NEVER if reasons else Fit.FITS, reasons)
+    if reasons:
+        return SourceFit(result.source, Fit.NEVER, reasons)
+    doubts = doubts_about(pod, result)
+    return SourceFit(result.source, Fit.UNKNOWN if doubts else Fit.FITS, doubts)

@@ -8,6 +8,7 @@ from msgspec.structs import replace
 
 from webhook.capacity.source import Limit, Match, NodeType
 from webhook.engine import phrases
+from webhook.engine.certainty import gaps
 from webhook.engine.counting import (
     UNBOUNDED,
     Count,
@@ -63,11 +64,11 @@ def surely_runs(pod: Pod, survey: Survey, count: int) -> bool:
         if any(r.topology_key in _ZONE_KEYS for r in pod.repulsions):
             return False
         per_node = _per_node(pod.repulsions)
-    for match in survey.clear:
-        for node_type in match.node_types:
-            if runs_alone(node_type, pod.requests, count, per_node):
-                return True
-    return False
+    return any(
+        runs_alone(node_type, pod.requests, count, per_node) and not gaps(pod, match, node_type)
+        for match in survey.clear
+        for node_type in match.node_types
+    )
 
 
 def room_for(pod: Pod, matches: Sequence[Match], repulsions: Sequence[Repulsion]) -> Room:
@@ -88,9 +89,15 @@ def room_for(pod: Pod, matches: Sequence[Match], repulsions: Sequence[Repulsion]
     return room
 
 
+def zones_are_unknown(pod: Pod, survey: Survey) -> bool:
+    """Whether its pods need one zone each, and the zones cannot be counted."""
+    by_zone = any(r.topology_key in _ZONE_KEYS for r in pod.repulsions)
+    return by_zone and not all(match.zones for match in survey.clear)
+
+
 def room_within(count: Count) -> Room:
     if count.limits:
-        return Room(count.pods, tuple(map(phrases.limit_is, count.limits)), "raise the limit")
+        return Room(count.pods, tuple(phrases.limits_are(count)), "raise the limit")
     return Room(count.pods, ("no known source adds more nodes",), "declare the pool if it can grow")
 
 
@@ -123,7 +130,8 @@ def rollout_stall(replicas: int, room: Room) -> Problem:
         Rule.ROLLOUT_STALL,
         f"a rolling update needs {replicas + 1} pods at once, but only {replicas} can run: "
         f"{listing(room.causes)}",
-        replicas / (replicas + 1),
+        # All of its pods run, so an update that comes to this from too many is no worse.
+        1,
         fix=f"Set maxUnavailable to 1, use the Recreate strategy, or {room.remedy}.",
     )
 
@@ -141,11 +149,11 @@ def gpu_total(pod: Pod, node_types: Sequence[NodeType], count: int) -> Problem |
         name = "maxNodes" if supply.limits[0].resource == NODES else "the limit"
         target = f"{name} to {enough}" if enough else "the limits"
     in_shares = any(node_type.shares > 1 for node_type in node_types)
-    limits = listing(map(phrases.limit_is, supply.limits))
+    limits = listing(phrases.limits_are(supply))
     return Problem(
         Rule.GPU_TOTAL,
         f"{count} pods need {count * pod.requests[resource] // UNIT} {'shares of ' * in_shares}"
-        f"{gpu_name(supply.limits, resource)}, but {limits}, "
+        f"{phrases.gpu_name([pod], supply.limits, resource)}, but {limits}, "
         f"so only {supply.pods} can run",
         supply.pods / count,
         fix=f"{_waste(slots, supply.limits, resource, count)}{fix} {target}.",
@@ -169,11 +177,6 @@ def _waste(slots: Sequence[Slot], limits: Sequence[Limit], resource: str, count:
     cards = min(node_charge(slot.node_type, resource, requests) for slot in usable) // UNIT
     smallest = plural(cards, "GPU")
     return f"Limits count whole nodes, and one that holds such a pod has at least {smallest}. "
-
-
-def gpu_name(limits: Iterable[Limit], resource: str) -> str:
-    types = {limit.gpu_type for limit in limits}
-    return (types.pop() if len(types) == 1 else "") or resource
 
 
 def _enough(limit: Limit, pod: Pod, slots: Sequence[Slot], count: int) -> int | None:

@@ -11,7 +11,7 @@ from webhook.model.label_index import LabelIndex
 from webhook.model.labels import ARCH, INSTANCE_TYPE
 from webhook.model.quantity import MIB, UNIT
 from webhook.model.requirements import Term
-from webhook.model.resources import CPU, MEMORY, is_extended
+from webhook.model.resources import AMD_GPU, CPU, GAUDI, MEMORY, NEURON, NVIDIA_GPU, is_extended
 
 PREFIX = "karpenter.k8s.aws/instance-"
 
@@ -20,6 +20,14 @@ _HYPERVISOR_PER_MILLE = 75
 _NAMING_KEYS = {INSTANCE_TYPE} | {
     PREFIX + name
     for name in ("family", "category", "generation", "size", "gpu-name", "accelerator-name")
+}
+# How the names of the families with devices begin.
+_DEVICES_BY_PREFIX = {
+    "g": (NVIDIA_GPU, AMD_GPU),
+    "p": (NVIDIA_GPU,),
+    "inf": (NEURON,),
+    "trn": (NEURON,),
+    "dl": (GAUDI,),
 }
 
 
@@ -45,9 +53,10 @@ def _machine(row: dict[str, str]) -> MachineType:
     if row["device_resource"]:
         capacity[row["device_resource"]] = int(row["device_count"] or 0) * UNIT
     overhead = {MEMORY: capacity[MEMORY] * _HYPERVISOR_PER_MILLE // 1000}
-    return MachineType(
-        capacity, overhead, {INSTANCE_TYPE: row["type"], ARCH: row["arch"], **labels}
-    )
+    labels |= {INSTANCE_TYPE: row["type"], ARCH: row["arch"]}
+    # Karpenter counts a part of a card as none, but its node advertises one.
+    fractional = maker == "nvidia" and NVIDIA_GPU not in capacity
+    return MachineType(capacity, overhead, labels, uncounted=(NVIDIA_GPU,) if fractional else ())
 
 
 class InstanceTable:
@@ -83,3 +92,10 @@ class InstanceTable:
 def instance_table() -> InstanceTable:
     text = files(__package__).joinpath("ec2.csv").read_text(encoding="utf-8")
     return InstanceTable(list(map(_machine, csv.DictReader(text.splitlines()))))
+
+
+def machine_named(name: str) -> MachineType:
+    if known := instance_table().by_name.get(name):
+        return known
+    devices = (found for prefix, found in _DEVICES_BY_PREFIX.items() if name.startswith(prefix))
+    return MachineType({}, uncounted=next(devices, ()))

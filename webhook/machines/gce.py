@@ -6,6 +6,7 @@ from functools import cached_property
 from importlib.resources import files
 
 import msgspec
+from msgspec.structs import replace
 
 from webhook.machines.machine_type import MachineType
 from webhook.model.labels import GKE_PARTITION, GKE_SHARED_CLIENTS, GKE_SHARING, GKE_TPU_ACCELERATOR
@@ -18,12 +19,19 @@ MAX_PARTITIONS = 7
 DEFAULT_SHARED_CLIENTS = 2
 
 _N1_SIZES = (1, 2, 4, 8, 16, 32, 64, 96)
+_GPU_FAMILIES = re.compile(r"[ag][2-9]x?-")
 _PREDEFINED = re.compile(r"([a-z0-9]+)-([a-z]+)-([0-9]{1,4})([gt]?)(?:-[a-z]+)*")
 _CUSTOM = re.compile(r"(?:[a-z0-9]+-)?custom-([0-9]{1,4})-([0-9]{1,9})(?:-ext)?")
 
 
 def _capacity(cpus: int, memory_gib: float) -> dict[str, int]:
     return {CPU: cpus * UNIT, MEMORY: parse_quantity(f"{memory_gib:g}Gi")}
+
+
+def with_cards(machine: MachineType, cards: int) -> MachineType:
+    # The operating system keeps up to 0.15 GiB and 1.6% from what a node reports.
+    overhead = {MEMORY: 150 * MIB + machine.capacity[MEMORY] * 16 // 1000}
+    return replace(machine, capacity={**machine.capacity, NVIDIA_GPU: cards}, overhead=overhead)
 
 
 class GpuType(msgspec.Struct, frozen=True, dict=True, rename="camel"):
@@ -49,7 +57,7 @@ class GpuType(msgspec.Struct, frozen=True, dict=True, rename="camel"):
         ]
         adjustable = (MEMORY,) if n1_sizes else ()
         return [
-            MachineType({**_capacity(cpus, gib), NVIDIA_GPU: cards * UNIT}, adjustable=adjustable)
+            with_cards(MachineType(_capacity(cpus, gib), adjustable=adjustable), cards * UNIT)
             for cards, cpus, gib in reversed(n1_sizes or self.sizes)
         ]
 
@@ -71,7 +79,11 @@ GPU_TYPES = _TABLES.gpus
 
 
 def machine_named(name: str) -> MachineType:
-    """As much as the name tells, which may be nothing."""
+    machine = _read_name(name)
+    return replace(machine, uncounted=(NVIDIA_GPU,)) if _GPU_FAMILIES.match(name) else machine
+
+
+def _read_name(name: str) -> MachineType:
     if custom := _CUSTOM.fullmatch(name):
         return MachineType({CPU: int(custom[1]) * UNIT, MEMORY: int(custom[2]) * MIB})
     predefined = _PREDEFINED.fullmatch(name)

@@ -14,6 +14,8 @@ class MachineType(Struct, frozen=True):
     labels: Mapping[str, str] = {}
     # The resources of which `capacity` is only the most, since less can be ordered.
     adjustable: tuple[str, ...] = ()
+    # The devices that it may have, in a number that is not known.
+    uncounted: tuple[str, ...] = ()
 
     @property
     def charged(self) -> dict[str, int]:

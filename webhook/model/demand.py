@@ -121,3 +121,7 @@ class Workload(Struct, frozen=True):
     rolling_update: RollingUpdate | None = None
     peak: Peak | None = None
     resource_version: str = ""
+    # True if it has a controller, of any kind.
+    controlled: bool = False
+    # Why its pods are not this cluster's to place; empty if they are.
+    elsewhere: str = ""

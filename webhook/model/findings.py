@@ -74,6 +74,8 @@ class Problem(Struct, frozen=True):
     optional: bool = False
     # Whole sentences.
     fix: str = ""
+    # Why this one is no proof, and so only warns; empty if it is one.
+    doubt: str = ""
 
     @property
     def cause(self) -> str:
@@ -99,6 +101,8 @@ class Verdict(Struct, frozen=True, eq=False):
     injected: tuple[Taint, ...] = ()
     # What the findings were made from, and what the policy ignores.
     problems: tuple[Problem, ...] = ()
+    # Why podfit cannot tell whether the pods fit. Empty if it knows that they do, or do not.
+    unknown: tuple[str, ...] = ()
 
     def __eq__(self, other: object) -> bool:
         """Two verdicts are the same if they do the same, however they came about."""

@@ -16,6 +16,7 @@ GKE_PROVISIONING = "cloud.google.com/gke-provisioning"
 GKE_GPU = "cloud.google.com/gke-gpu"
 GKE_ACCELERATOR = "cloud.google.com/gke-accelerator"
 GKE_TPU_ACCELERATOR = "cloud.google.com/gke-tpu-accelerator"
+GKE_TPU_TOPOLOGY = "cloud.google.com/gke-tpu-topology"
 GKE_SHARING = "cloud.google.com/gke-gpu-sharing-strategy"
 GKE_SHARED_CLIENTS = "cloud.google.com/gke-max-shared-clients-per-gpu"
 GKE_PARTITION = "cloud.google.com/gke-gpu-partition-size"
@@ -33,6 +34,9 @@ AWS_GPU_NAME = "karpenter.k8s.aws/instance-gpu-name"
 KARPENTER_CAPACITY_TYPE = "karpenter.sh/capacity-type"
 KARPENTER_NODE_POOL = "karpenter.sh/nodepool"
 KARPENTER_PROVISIONER = "karpenter.sh/provisioner-name"
+
+# With one of these, NVIDIA's software may advertise more GPUs than the machine has.
+NVIDIA_SHARING = ("nvidia.com/device-plugin.config", "nvidia.com/mig.config")
 
 # The labels by which a pod chooses its GPU type.
 GPU_TYPE_LABELS = frozenset(

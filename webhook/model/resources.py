@@ -5,17 +5,20 @@ MEMORY = "memory"
 PODS = "pods"
 NODES = "nodes"
 NVIDIA_GPU = "nvidia.com/gpu"
+AMD_GPU = "amd.com/gpu"
 TPU = "google.com/tpu"
+NEURON = "aws.amazon.com/neuron"
+GAUDI = "habana.ai/gaudi"
 
-GPUS = frozenset({NVIDIA_GPU, "amd.com/gpu", "gpu.intel.com/i915", "gpu.intel.com/xe"})
+GPUS = frozenset({NVIDIA_GPU, AMD_GPU, "gpu.intel.com/i915", "gpu.intel.com/xe"})
 
 _ACCELERATORS = GPUS | {
     TPU,
     "nvidia.com/gpu.shared",
-    "aws.amazon.com/neuron",
+    NEURON,
     "aws.amazon.com/neuroncore",
     "aws.amazon.com/neurondevice",
-    "habana.ai/gaudi",
+    GAUDI,
     "microsoft.com/directx",
 }
 
@@ -27,6 +30,11 @@ def is_extended(resource: str) -> bool:
 
 def is_accelerator(resource: str) -> bool:
     return resource in _ACCELERATORS or resource.startswith("nvidia.com/mig-")
+
+
+def maker_of(resource: str) -> str:
+    """One card goes by several names of one domain: whole, shared, or in partitions."""
+    return resource.partition("/")[0]
 
 
 def is_gpu_fraction(resource: str) -> bool:

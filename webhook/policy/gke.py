@@ -63,6 +63,7 @@ STANDARD = Provider(
     ),
     pool_labels=(labels.GKE_NODE_POOL,),
     domains=("kubernetes.io", "k8s.io", "cloud.google.com", "gke.io", "gke.networks.io"),
+    resources=("networking.gke.io.networks/",),
     gpu_labels=((labels.GKE_GPU, "true"),),
     device_taint_value="present",
     grants=(

@@ -21,6 +21,7 @@ class GkePool:
     name: str
     machine_type: str
     made_by_nap: bool
+    zones: list[str]
     min_nodes: int
     max_nodes: int | None
     # How the counts came about.
@@ -36,7 +37,9 @@ def read_pool(pool: Field, cluster_zones: list[str]) -> GkePool:
     result = GkePool(
         pool["name"].required().text(),
         config["machineType"].text(),
-        pool["autoscaling"]["autoprovisioned"].flag(),
+        # A hand-made pool can be handed to NAP too, but keeps a name of its own.
+        pool["autoscaling"]["autoprovisioned"].flag() and pool["name"].text().startswith("nap-"),
+        zones,
         *_counts(pool, max(1, len(zones))),
         labels=config["labels"].text_map(),
         taints=[
@@ -53,6 +56,8 @@ def read_pool(pool: Field, cluster_zones: list[str]) -> GkePool:
             result.labels[label] = "true"
     if config["flexStart"].flag():
         result.labels[labels.GKE_PROVISIONING] = "flex-start"
+    if topology := pool["placementPolicy"]["tpuTopology"].text():
+        result.labels[labels.GKE_TPU_TOPOLOGY] = topology
     if len(zones) == 1:
         result.labels[labels.ZONE] = zones[0]
     if result.machine_type:

@@ -59,13 +59,19 @@ def import_policy(root: Field) -> str:
     lines += _nap(nap) if enabled else ["", "# Node auto-provisioning is off."]
     zones = root["locations"].texts()
     pools = [read_pool(pool, zones) for pool in root["nodePools"].items()]
-    # NAP's own pools come and go, and its limits already describe them.
-    pools = [pool for pool in pools if not (enabled and pool.made_by_nap)]
+    pools = [pool for pool in pools if not (enabled and _nap_would_remake(pool, nap))]
     if pools:
         lines += ["", "pools:", *(line for pool in pools for line in _pool(pool))]
     if not is_cluster:
         lines += ["", "# Add `pools` for each hand-made GPU pool that can be at zero nodes."]
     return "\n".join([*lines, *_inject(pools), ""])
+
+
+def _nap_would_remake(pool: GkePool, nap: Field) -> bool:
+    """Its own pools come and go. But one whose GPU type has lost its limit can still grow."""
+    limited = {limit["resourceType"].text() for limit in nap["resourceLimits"].items()}
+    gpu_type = pool.labels.get(labels.GKE_ACCELERATOR)
+    return pool.made_by_nap and (gpu_type is None or gpu_type in limited or not limited)
 
 
 def _nap(nap: Field) -> Iterator[str]:
@@ -90,6 +96,8 @@ def _pool(pool: GkePool) -> Iterator[str]:
         if values:
             yield f"    {key}:"
             yield from (f"      {_scalar(k)}: {_scalar(v)}" for k, v in values.items())
+    if len(pool.zones) > 1:
+        yield f"    zones: {_list(pool.zones)}"
     if pool.taints:
         yield f"    taints: {_list([str(taint) for taint in pool.taints])}"
     yield f"    minNodes: {pool.min_nodes}  # {pool.remark}"

@@ -2,21 +2,21 @@
 
 import hashlib
 import json
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from importlib.resources import files
 from typing import Any
 
 from webhook.documents.document import Document
-from webhook.documents.errors import FieldError, InputError
+from webhook.documents.errors import InputError
 from webhook.documents.field import Field
 from webhook.documents.parser import parse
-from webhook.machines.gce import GPU_TYPES, is_gpu_type, nearest_gpu_type
 from webhook.model.findings import Action, Rule
-from webhook.model.labels import GKE_ACCELERATOR, check_key, check_value
+from webhook.model.labels import check_key, check_value
 from webhook.model.quantity import GIB, UNIT
 from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, PODS, is_extended
 from webhook.model.taints import Taint, parse_taint
-from webhook.model.text import nearest, suggestion
+from webhook.model.text import suggestion
+from webhook.policy.doubts import doubts
 from webhook.policy.policy import NamespaceSettings, Nap, Policy, Pool
 from webhook.policy.provider import InjectRule
 from webhook.policy.providers import PROVIDERS
@@ -68,7 +68,7 @@ def _policy(document: Document, text: str) -> Policy:
         autoscalers=tuple(root["autoscalers"].texts()),
         actions=_actions(root["actions"]),
         namespaces=tuple(map(_namespace, root["namespaces"].items())),
-        warnings=tuple(str(document.place(doubt)) for doubt in _doubts(root)),
+        warnings=tuple(str(document.place(doubt)) for doubt in doubts(root)),
     )
 
 
@@ -98,25 +98,6 @@ def _name(name: str) -> str:
     return check_value(name)
 
 
-def _doubts(root: Field) -> Iterator[FieldError]:
-    limits = root["nap"]["resourceLimits"].items()
-    named = [entry["resourceType"] for entry in limits]
-    named += [pool["labels"][GKE_ACCELERATOR] for pool in root["pools"].items()]
-    known = [CPU, MEMORY, *GPU_TYPES]
-    for field in named:
-        name = field.text()
-        if not name or name in known or name.startswith(("tpu", "ct")):
-            continue
-        effect = "is compared without rounding" if is_gpu_type(name) else "is ignored"
-        close = nearest_gpu_type(name) or nearest(name, known, cutoff=0)
-        yield field.error(
-            f"{name} is not a type that podfit knows, so it {effect}; nearest: {close}"
-        )
-    for entry in limits:
-        if not entry["maximum"]:
-            yield entry.error("has no maximum, which allows zero")
-
-
 def _pools(entries: Field) -> tuple[Pool, ...]:
     pools: dict[str, Pool] = {}
     for entry in entries.items():
@@ -135,6 +116,7 @@ def _pools(entries: Field) -> tuple[Pool, ...]:
             capacity=_capacity(entry["capacity"]),
             min_nodes=least,
             max_nodes=most,
+            zones=tuple(zone.parsed(_name) for zone in entry["zones"].items()),
         )
     return tuple(pools.values())
 

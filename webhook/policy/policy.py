@@ -27,6 +27,7 @@ class Pool(Struct, frozen=True):
     capacity: Mapping[str, int]
     min_nodes: int
     max_nodes: int | None
+    zones: tuple[str, ...] = ()
 
 
 class NamespaceSettings(Struct, frozen=True):

@@ -38,6 +38,9 @@ class Provider(Struct, frozen=True):
     pool_labels: tuple[str, ...] = ()
     # Domains of the labels that the platform puts on nodes unasked.
     domains: tuple[str, ...] = ()
+    # Such labels that have no domain, and how the names of the resources that it adds begin.
+    bare_labels: tuple[str, ...] = ()
+    resources: tuple[str, ...] = ()
     # What it labels a node with NVIDIA's GPUs.
     gpu_labels: tuple[tuple[str, str], ...] = ()
     # Whether nodes with a device are tainted with its name, and pods that request it tolerate that.
@@ -48,3 +51,6 @@ class Provider(Struct, frozen=True):
     is_harmful: Callable[[Taint, Selection], bool] | None = None
     # How the names of its own schedulers begin.
     schedulers: tuple[str, ...] = ()
+    # The labels and the schedulers by which a pod asks for nodes that no pool describes.
+    virtual_labels: frozenset[tuple[str, str]] = frozenset()
+    virtual_schedulers: tuple[str, ...] = ()

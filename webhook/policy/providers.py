@@ -32,6 +32,10 @@ _EKS = Provider(
     ),
     pool_labels=("eks.amazonaws.com/nodegroup", "alpha.eksctl.io/nodegroup-name"),
     domains=("kubernetes.io", "k8s.io", "amazonaws.com", "aws.com", "k8s.aws", "eksctl.io"),
+    resources=("vpc.amazonaws.com/",),
+    schedulers=("fargate-scheduler",),
+    virtual_labels=frozenset(("eks.amazonaws.com/compute-type", v) for v in ("fargate", "hybrid")),
+    virtual_schedulers=("fargate-scheduler",),
 )
 _AKS = Provider(
     "aks",
@@ -44,7 +48,10 @@ _AKS = Provider(
     ),
     pool_labels=("kubernetes.azure.com/agentpool", "agentpool"),
     domains=("kubernetes.io", "k8s.io", "azure.com"),
-    gpu_labels=((labels.AKS_ACCELERATOR, "nvidia"),),
+    bare_labels=("storageprofile", "storagetier"),
+    resources=("kubernetes.azure.com/", "sgx.intel.com/"),
+    gpu_labels=((labels.AKS_ACCELERATOR, "nvidia"), ("accelerator", "nvidia")),
+    virtual_labels=frozenset({("type", "virtual-kubelet"), ("virtualization", "virtualnode2")}),
 )
 
 PROVIDERS = {

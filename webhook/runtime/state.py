@@ -1,6 +1,7 @@
 """What a replica knows. Background threads write it; requests only read it."""
 
 import threading
+import time
 
 from webhook.capacity.inventory import Inventory
 from webhook.engine.snapshot import Snapshot
@@ -10,6 +11,9 @@ from webhook.runtime.logs import log
 from webhook.runtime.metrics import Metrics
 from webhook.runtime.policy_memory import PolicyMemory
 from webhook.runtime.tls import Certificates
+
+# For this long, what a broken watch last saw may still refuse a workload.
+_TRUSTED_SECONDS = 300
 
 
 class State:
@@ -24,6 +28,9 @@ class State:
         # The workloads that can be scaled. Single reads and writes of a dict are atomic.
         self.targets: dict[Ref, Workload] = {}
         self.unreadable: frozenset[str] = frozenset()
+        # The sources that verdicts have come to rest on, and since when each is broken, if it is.
+        self._relied_on: set[str] = set()
+        self._broken_since: dict[str, float] = {}
         self.draining = False
         # What a new worker waits a moment for, before it takes requests.
         self.first_reads = [self.policy_read, self.certificates.loaded]
@@ -73,4 +80,17 @@ class State:
     def report_source(self, source: str, readable: bool) -> None:
         with self._lock:
             self.unreadable = self.unreadable - {source} if readable else self.unreadable | {source}
+            now, broken = time.monotonic(), self.unreadable & self._relied_on
+            self._broken_since = {name: self._broken_since.get(name, now) for name in broken}
         self.metrics.source_up.labels(source).set(readable)
+
+    def rely_on(self, source: str) -> None:
+        """Say that the snapshot now holds what was read from this source."""
+        with self._lock:
+            self._relied_on.add(source)
+
+    def why_outdated(self) -> str:
+        for source, since in self._broken_since.items():
+            if (seconds := time.monotonic() - since) > _TRUSTED_SECONDS:
+                return f"podfit has not been able to read {source} for {seconds // 60:.0f} minutes"
+        return ""

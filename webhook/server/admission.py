@@ -8,7 +8,7 @@ from typing import Any
 from webhook.documents.errors import FieldError
 from webhook.documents.field import Field
 from webhook.engine.snapshot import Snapshot
-from webhook.engine.softening import is_autoscaler
+from webhook.engine.softening import is_controller
 from webhook.engine.verdict import Context, injected, judge, scaled
 from webhook.model.demand import Ref, Workload
 from webhook.model.findings import Action, Verdict
@@ -20,6 +20,8 @@ from webhook.server.patch import dropped_taints, injection_patch
 from webhook.server.review import Request, Response, refusal
 from webhook.workloads.kinds import POD, Kind, Kinds
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
+
+_CONTROLLER = "a controller or an autoscaler is never refused"
 
 
 def mutate(request: Request, state: State) -> Response:
@@ -99,7 +101,8 @@ def _subject(request: Request, state: State, snapshot: Snapshot) -> tuple[Worklo
         return None
     has_old = is_update and request.old_object
     old = _read(kind, request.old_object, request, snapshot.kinds) if has_old else None
-    return workload, Context(old, find=state.targets.get)
+    spared = _CONTROLLER if is_update and is_controller(request.user, snapshot.policy) else ""
+    return workload, Context(old, spared, state.targets.get, outdated=state.why_outdated())
 
 
 def _scale_subject(
@@ -121,11 +124,13 @@ def _scale_subject(
     if target is None or replicas <= before:
         return None
     spared = ""
-    if is_autoscaler(request.user, snapshot.policy):
-        spared = "an autoscaler is never refused"
+    if is_controller(request.user, snapshot.policy):
+        spared = _CONTROLLER
     elif _is_older(target.resource_version, version):
         spared = "podfit has not seen its latest change yet"
-    return scaled(target, replicas), Context(scaled(target, before), spared)
+    return scaled(target, replicas), Context(
+        scaled(target, before), spared, outdated=state.why_outdated()
+    )
 
 
 def _is_older(version: str, other: str) -> bool:

@@ -5,6 +5,8 @@ from webhook.model.demand import Peak, Ref
 
 _KEDA_DEFAULT_MAXIMUM = 100
 _PAUSED_REPLICAS = "autoscaling.keda.sh/paused-replicas"
+_PAUSED = "autoscaling.keda.sh/paused"
+_PAUSED_SCALE_OUT = "autoscaling.keda.sh/paused-scale-out"
 
 
 def group_of(api_version: str) -> str:
@@ -21,6 +23,12 @@ def _quoted_count(field: Field) -> int:
     return Field(field.value, field.path, lenient=True).count(0)
 
 
+def _is_set(root: Field, annotation: str) -> bool:
+    """KEDA takes whatever is not a spelling of false for true."""
+    text = Field(root["metadata"]["annotations"][annotation].value, lenient=True).text("false")
+    return text not in ("0", "f", "F", "false", "False", "FALSE")
+
+
 def horizontal_pod_autoscaler(root: Field, namespace: str) -> Peak:
     spec = root["spec"]
     return Peak(_target(spec, namespace), spec["maxReplicas"].count(0), "maxReplicas")
@@ -31,11 +39,15 @@ def scaled_object(root: Field, namespace: str) -> Peak:
     target = _target(spec, namespace)
     if paused := root["metadata"]["annotations"][_PAUSED_REPLICAS]:
         return Peak(target, _quoted_count(paused), "paused-replicas")
+    if _is_set(root, _PAUSED) or _is_set(root, _PAUSED_SCALE_OUT):
+        return Peak(target, 0, "paused")
     return _keda_peak(spec, target, combined=bool(spec["advanced"]["scalingModifiers"]["formula"]))
 
 
 def scaled_job(root: Field, namespace: str) -> Peak:
     spec = root["spec"]
+    if _is_set(root, _PAUSED):
+        return Peak(None, 0, "paused")
     calculation = spec["scalingStrategy"]["multipleScalersCalculation"].text()
     return _keda_peak(spec, None, combined=calculation == "sum")
 

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, partial
 
 from webhook.documents.field import Field
 from webhook.model.demand import Peak, Workload
@@ -26,6 +26,10 @@ class Kind:
     gang: str = ""
     # The dotted path of a strategy like a Deployment's.
     strategy: str = ""
+    # The dotted path of the name of the controller that runs it, where that may be another.
+    managed_by: str = ""
+    # The dotted path of a field that, if set, makes it use pods that are already there.
+    borrows: str = ""
     # True if its pods cannot take turns.
     together: bool = True
     # True if its controller makes one pod for each node that the template itself tolerates.
@@ -72,8 +76,13 @@ class Kinds:
 
 POD = Kind("v1", "Pod", "pods", None, short_names=("po",))
 
-_RUN_POLICY = "spec.runPolicy.suspend"
-_MIN_AVAILABLE = "spec.runPolicy.schedulingPolicy.minAvailable"
+_kubeflow = partial(
+    Kind,
+    suspend="spec.runPolicy.suspend",
+    gang="spec.runPolicy.schedulingPolicy.minAvailable",
+    managed_by="spec.runPolicy.managedBy",
+)
+_managed = partial(Kind, managed_by="spec.managedBy")
 
 BUILT_IN_KINDS = Kinds(
     (
@@ -111,7 +120,7 @@ BUILT_IN_KINDS = Kinds(
             follows_nodes=True,
             short_names=("ds",),
         ),
-        Kind("batch/v1", "Job", "jobs", roles.job, together=False),
+        _managed("batch/v1", "Job", "jobs", roles.job, together=False),
         Kind(
             "batch/v1",
             "CronJob",
@@ -119,11 +128,12 @@ BUILT_IN_KINDS = Kinds(
             roles.job,
             at="spec.jobTemplate.spec",
             job_template="spec.jobTemplate",
+            managed_by="spec.jobTemplate.spec.managedBy",
             together=False,
             makes_jobs=True,
             short_names=("cj",),
         ),
-        Kind("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets", roles.job_set),
+        _managed("jobset.x-k8s.io/v1alpha2", "JobSet", "jobsets", roles.job_set, together=False),
         Kind(
             "leaderworkerset.x-k8s.io/v1",
             "LeaderWorkerSet",
@@ -132,35 +142,22 @@ BUILT_IN_KINDS = Kinds(
             scalable=True,
             short_names=("lws",),
         ),
-        Kind("ray.io/v1", "RayCluster", "rayclusters", roles.ray_cluster),
-        Kind("ray.io/v1", "RayJob", "rayjobs", roles.ray_cluster, at="spec.rayClusterSpec"),
-        Kind(
+        _managed("ray.io/v1", "RayCluster", "rayclusters", roles.ray_cluster),
+        _managed(
+            "ray.io/v1",
+            "RayJob",
+            "rayjobs",
+            roles.ray_job,
+            at="spec.rayClusterSpec",
+            borrows="spec.clusterSelector",
+        ),
+        _managed(
             "ray.io/v1", "RayService", "rayservices", roles.ray_cluster, at="spec.rayClusterConfig"
         ),
-        Kind(
-            "kubeflow.org/v1",
-            "PyTorchJob",
-            "pytorchjobs",
-            roles.kubeflow,
-            suspend=_RUN_POLICY,
-            gang=_MIN_AVAILABLE,
-        ),
-        Kind(
-            "kubeflow.org/v1",
-            "TFJob",
-            "tfjobs",
-            roles.kubeflow,
-            suspend=_RUN_POLICY,
-            gang=_MIN_AVAILABLE,
-        ),
-        Kind(
-            "kubeflow.org/v2beta1",
-            "MPIJob",
-            "mpijobs",
-            roles.kubeflow,
-            suspend=_RUN_POLICY,
-            gang=_MIN_AVAILABLE,
-            older_versions=("v1",),
+        _kubeflow("kubeflow.org/v1", "PyTorchJob", "pytorchjobs", roles.pytorch_job),
+        _kubeflow("kubeflow.org/v1", "TFJob", "tfjobs", roles.tf_job),
+        _kubeflow(
+            "kubeflow.org/v2beta1", "MPIJob", "mpijobs", roles.mpi_job, older_versions=("v1",)
         ),
         Kind(
             "batch.volcano.sh/v1alpha1",
@@ -192,6 +189,7 @@ BUILT_IN_KINDS = Kinds(
             "scaledjobs",
             roles.scaled_job,
             at="spec.jobTargetRef",
+            managed_by="spec.jobTargetRef.managedBy",
             makes_jobs=True,
             peak=autoscalers.scaled_job,
             short_names=("sj",),

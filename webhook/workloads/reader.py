@@ -1,6 +1,7 @@
 """An object of a judged kind to a Workload."""
 
 import re
+from collections.abc import Mapping
 from typing import Any
 
 from msgspec.structs import replace
@@ -13,6 +14,16 @@ from webhook.workloads.pods import read_pod
 
 DEFAULT_NAMESPACE = "default"
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+# With manageJobsWithoutQueueName, this is all that Kueue puts on a Pod.
+_KUEUE_MANAGED_LABEL = "kueue.x-k8s.io/managed"
+# What each kind's usual controller calls itself in `managedBy`.
+_OWN_CONTROLLERS = (
+    "kubernetes.io/job-controller",
+    "jobset.sigs.k8s.io/jobset-controller",
+    "ray.io/kuberay-operator",
+    "kubeflow.org/training-operator",
+    "kubeflow.org/mpi-operator",
+)
 
 _PERCENTAGE = re.compile(r"[0-9]{1,9}%")
 
@@ -31,9 +42,17 @@ def read_workload(
         own.metadata if own and own.metadata else wire.convert(root["metadata"], wire.Metadata)
     )
     namespace = metadata.namespace or namespace or DEFAULT_NAMESPACE
-    demands = (
-        (Demand(read_pod(own, (), namespace), 1, 1),) if own else _demands(kind, root, namespace)
+    demands: tuple[Demand, ...] = ()
+    if not (elsewhere := _elsewhere(kind, root)):
+        demands = (
+            (Demand(read_pod(own, (), namespace), 1, 1),)
+            if own
+            else _demands(kind, root, namespace)
+        )
+    controller = next(
+        (owner for owner in metadata.owner_references or () if owner.controller), None
     )
+    owner_kind = kinds.of(controller.api_version, controller.kind) if controller else None
     gang = _descend(root, kind.gang).count(0) if kind.gang else 0
     if 0 < gang < sum(demand.least for demand in demands):
         # A smaller gang can start with any of the pods, so no role is needed for itself.
@@ -50,12 +69,14 @@ def read_workload(
         together=kind.together,
         gang=gang,
         suspended=suspended,
-        queued=any(found.get(QUEUE_LABEL) for found in labels),
+        queued=any(map(_is_queued, labels)),
         deleting=metadata.deletion_timestamp is not None,
-        judged_owner=_judged_owner(metadata, kinds),
+        judged_owner=owner_kind.name if owner_kind else "",
         rolling_update=_rolling_update(_descend(root, kind.strategy)) if kind.strategy else None,
         peak=kind.peak(root, namespace) if kind.peak else None,
         resource_version=metadata.resource_version or "",
+        controlled=controller is not None,
+        elsewhere=elsewhere,
     )
 
 
@@ -74,11 +95,16 @@ def _descend(field: Field, dotted: str) -> Field:
     return field
 
 
-def _judged_owner(metadata: wire.Metadata, kinds: Kinds) -> str:
-    for owner in metadata.owner_references or ():
-        kind = kinds.of(owner.api_version, owner.kind)
-        if owner.controller and kind:
-            return kind.name
+def _is_queued(labels: Mapping[str, str | None]) -> bool:
+    return bool(labels.get(QUEUE_LABEL)) or labels.get(_KUEUE_MANAGED_LABEL) == "true"
+
+
+def _elsewhere(kind: Kind, root: Field) -> str:
+    if kind.borrows and _descend(root, kind.borrows).value:
+        return f"it runs on the pods that {kind.borrows} chooses"
+    manager = _descend(root, kind.managed_by).text() if kind.managed_by else ""
+    if manager and manager not in _OWN_CONTROLLERS:
+        return f"{manager:.100} manages it, and may run its pods in another cluster"
     return ""
 
 

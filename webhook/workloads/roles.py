@@ -70,33 +70,70 @@ def leader_worker_set(spec: Field) -> Iterator[Role]:
         yield Role(group["workerTemplate"], count, count, "worker", per_replica=workers)
 
 
-def ray_cluster(spec: Field) -> Iterator[Role]:
+def ray_cluster(spec: Field, *, waits_for_all: bool = False) -> Iterator[Role]:
     if spec["headGroupSpec"]:
         yield _fixed(spec["headGroupSpec"]["template"], 1, "head")
     for group in spec["workerGroupSpecs"].items():
         least, most = group["minReplicas"].count(0), group["maxReplicas"].count(_RAY_UNBOUNDED)
-        if most >= _RAY_UNBOUNDED:
+        unbounded = most >= _RAY_UNBOUNDED
+        present = min(max(least, group["replicas"].count(0)), most)
+        if not spec["enableInTreeAutoscaling"].flag():
+            # The operator itself never moves towards a bound.
+            least, most = present if waits_for_all or (unbounded and not least) else least, present
+        elif unbounded:
             # With no ceiling there is no peak to judge, only the present size.
-            most = max(least, group["replicas"].count(0))
-            if not (least or spec["enableInTreeAutoscaling"].flag()):
-                least = most
+            most = present
         hosts = 0 if group["suspend"].flag() else group["numOfHosts"].count(1)
         name = group["groupName"].text()
         yield Role(group["template"], min(least, most) * hosts, most * hosts, name)
 
 
-def kubeflow(spec: Field) -> Iterator[Role]:
-    for key, replica_specs in spec.entries():
-        for name, role in replica_specs.entries() if key.endswith("ReplicaSpecs") else ():
-            count = role["replicas"].count(1)
-            elastic = spec["elasticPolicy"] if name == "Worker" else Field(None)
-            most = elastic["maxReplicas"].count(count)
-            least = min(elastic["minReplicas"].count(count), most)
-            yield Role(role["template"], least, most, name)
+def ray_job(spec: Field) -> Iterator[Role]:
+    """It is submitted only when all the pods of its cluster run."""
+    return ray_cluster(spec, waits_for_all=True)
+
+
+def pytorch_job(spec: Field) -> Iterator[Role]:
+    roles, elastic = spec["pytorchReplicaSpecs"], spec["elasticPolicy"]
+    masters = sum(role.most for role in _replica_specs(roles) if not _is_worker(role.name))
+    for role in _replica_specs(roles):
+        if elastic and _is_worker(role.name):
+            # One bound stands for both, and a master is one of the nodes that they count.
+            most = elastic["maxReplicas"].count(elastic["minReplicas"].count(role.most + masters))
+            least = min(role.most, max(0, elastic["minReplicas"].count(most) - masters))
+            # Only with metrics does the operator make an HPA, which adds workers.
+            scaled = elastic["metrics"] and elastic["maxReplicas"]
+            role = role._replace(least=least, most=max(least, most) if scaled else role.most)
+        yield role
+
+
+def tf_job(spec: Field) -> Iterator[Role]:
+    for role in _replica_specs(spec["tfReplicaSpecs"]):
+        if role.name.lower() == "evaluator":
+            # Training does not wait for it.
+            role = role._replace(least=0)
+        elif _is_worker(role.name) and spec["enableDynamicWorker"].flag():
+            role = role._replace(least=min(1, role.least))
+        yield role
+
+
+def mpi_job(spec: Field) -> Iterator[Role]:
+    return _replica_specs(spec["mpiReplicaSpecs"], default_workers=0)
+
+
+def _replica_specs(specs: Field, default_workers: int = 1) -> Iterator[Role]:
+    for name, role in specs.entries():
+        count = role["replicas"].count(default_workers if _is_worker(name) else 1)
+        yield _fixed(role["template"], count, name)
+
+
+def _is_worker(name: str) -> bool:
+    return name.lower() == "worker"
 
 
 def volcano_job(spec: Field) -> Iterator[Role]:
     for task in spec["tasks"].items():
-        count = task["replicas"].count(0)
-        least = min(count, task["minAvailable"].count(count))
+        count, partitions = task["replicas"].count(0), task["partitionPolicy"]
+        default = partitions["minPartitions"].count(0) * partitions["partitionSize"].count(0)
+        least = min(count, task["minAvailable"].count(default or count))
         yield Role(task["template"], least, count, task["name"].text())

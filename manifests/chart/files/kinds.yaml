@@ -41,13 +41,18 @@ watched:
   - statefulsets
   cloud.google.com:
   - computeclasses
+  karpenter.k8s.aws:
+  - ec2nodeclasses
   karpenter.sh:
+  - nodeoverlays
   - nodepools
   - provisioners
   leaderworkerset.x-k8s.io:
   - leaderworkersets
 definitions:
 - computeclasses.cloud.google.com
+- ec2nodeclasses.karpenter.k8s.aws
 - leaderworkersets.leaderworkerset.x-k8s.io
+- nodeoverlays.karpenter.sh
 - nodepools.karpenter.sh
 - provisioners.karpenter.sh

@@ -39,12 +39,16 @@ webhooks:
       {{- include "podfit.notNodeAgents" . | nindent 6 }}
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
-      # These controllers' updates are never refused, and a rollout or a scale-down needs them.
+      # These updates are never refused, and a rollout or a scale-down needs them.
       - name: not-a-controller-at-work
         expression: >-
           request.operation == 'CREATE' ||
-          !object.metadata.?ownerReferences.orValue([]).exists(o,
-          o.?controller.orValue(false) && o.apiVersion in ['apps/v1', 'batch/v1'])
+          !(object.metadata.?ownerReferences.orValue([]).exists(o, o.?controller.orValue(false)) ||
+          request.userInfo.username in ['system:kube-controller-manager',
+          'system:serviceaccount:kube-system:horizontal-pod-autoscaler',
+          'system:serviceaccount:knative-serving:controller'] ||
+          request.userInfo.username.matches(
+          '^system:serviceaccount:.*:(keda-operator|argo-rollouts|kueue-controller-manager)$'))
       # Left out: metadata, lower counts, suspending, and fields that say nothing of the pods.
       - name: new-or-asking-for-more
         expression: >-

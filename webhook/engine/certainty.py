@@ -1,0 +1,47 @@
+"""Whether "it fits" is known. A source offers more than there may be, so a fit can be a guess."""
+
+from collections.abc import Iterator
+
+from msgspec.structs import replace
+
+from webhook.capacity.source import Match, NodeType, SourceResult
+from webhook.engine.counting import pods_per_node
+from webhook.engine.snapshot import Survey
+from webhook.model.demand import Pod
+from webhook.model.text import listing
+
+
+def gaps(pod: Pod, match: Match, node_type: NodeType) -> list[str]:
+    """The resources and labels that the pod needs, and that these nodes are not known to have."""
+    return [*(name for name in pod.requests if name not in node_type.room), *match.assumed]
+
+
+def in_words(names: list[str]) -> str:
+    return f"podfit does not know its {listing(names)}"
+
+
+def doubts_about(pod: Pod, result: SourceResult) -> tuple[str, ...]:
+    """Empty if one of its node types surely holds the pod, or if none does."""
+    found = list(_gaps_by_node_type(pod, result))
+    return (in_words(min(found, key=len)),) if found and all(found) else ()
+
+
+def all_doubts(pod: Pod, survey: Survey) -> Iterator[str]:
+    for result in survey.results:
+        found = [name for names in _gaps_by_node_type(pod, result) for name in names]
+        if reason := result.unknown or (found and in_words(found)):
+            yield f"{result.source}: {reason}"
+
+
+def certain_matches(pod: Pod, survey: Survey) -> list[Match]:
+    return [
+        replace(match, node_types=tuple(t for t in match.node_types if not gaps(pod, match, t)))
+        for match in survey.clear
+    ]
+
+
+def _gaps_by_node_type(pod: Pod, result: SourceResult) -> Iterator[list[str]]:
+    for match in result.matches:
+        for node_type in match.node_types if match.clear else ():
+            if pods_per_node(node_type, pod.requests):
+                yield gaps(pod, match, node_type)

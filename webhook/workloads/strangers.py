@@ -1,0 +1,46 @@
+"""Objects of kinds that podfit does not judge, and whether they seem to make pods."""
+
+from typing import Any
+
+from webhook.workloads.autoscalers import group_of
+
+# Fields by which operators are told what to run.
+_TELLTALES = frozenset(
+    {
+        "container",
+        "containers",
+        "executor",
+        "image",
+        "podTemplate",
+        "predictor",
+        "runtimeRef",
+        "workflowTemplateRef",
+        "workloadRef",
+    }
+)
+# These describe or police pods, and make none.
+_DESCRIPTIVE_GROUPS = ("apiextensions.k8s.io", "kyverno.io", "gatekeeper.sh")
+
+
+def pod_maker_kind(data: dict[str, Any]) -> str | None:
+    """Its `Kind.group`, if the object seems to make pods."""
+    api_version, name = data.get("apiVersion"), data.get("kind")
+    if not (isinstance(api_version, str) and isinstance(name, str)):
+        return None
+    group = group_of(api_version)
+    if group.endswith(_DESCRIPTIVE_GROUPS) or not _has_telltale(data.get("spec")):
+        return None
+    return f"{name}.{group}" if group else name
+
+
+def _has_telltale(spec: object) -> bool:
+    unvisited = [spec]
+    while unvisited:
+        value = unvisited.pop()
+        if isinstance(value, dict):
+            if not _TELLTALES.isdisjoint(value):
+                return True
+            unvisited += value.values()
+        elif isinstance(value, list):
+            unvisited += value
+    return False
