@@ -77,3 +77,26 @@ def test_another_file_is_refused_with_what_was_expected(podfit, write):
     done = podfit("import", write("pod.yaml", pod()))
     assert (done.returncode, done.stdout) == (2, "")
     assert "pod.yaml:1: expected the output of `gcloud container clusters describe`" in done.stderr
+
+
+def pools_of(podfit, write, *pools):
+    cluster = {**yaml.safe_load(CLUSTER.read_text()), "nodePools": list(pools)}
+    return yaml.safe_load(podfit("import", write("c.yaml", cluster)).stdout).get("pools", [])
+
+
+@pytest.mark.parametrize(
+    ("name", "gpu_type", "kept"),
+    [("by-hand", "nvidia-l4", 1), ("nap-1", "nvidia-tesla-t4", 1), ("nap-1", "nvidia-l4", 0)],
+)
+def test_a_pool_is_left_out_only_if_nap_would_make_it_again(podfit, write, name, gpu_type, kept):
+    config = {"accelerators": [{"acceleratorType": gpu_type, "acceleratorCount": 1}]}
+    pool = {"name": name, "autoscaling": {"autoprovisioned": True}, "config": config}
+    assert len(pools_of(podfit, write, pool)) == kept
+
+
+def test_zones_and_tpu_labels_carry_over(podfit, write):
+    config, placement = {"machineType": "tpu7-standard-4t"}, {"tpuTopology": "2x2x2"}
+    (pool,) = pools_of(podfit, write, {"name": "t", "config": config, "placementPolicy": placement})
+    assert pool["zones"] == ["us-central1-a", "us-central1-b", "us-central1-c"]
+    assert pool["labels"]["cloud.google.com/gke-tpu-accelerator"] == "tpu7"
+    assert pool["labels"]["cloud.google.com/gke-tpu-topology"] == "2x2x2"

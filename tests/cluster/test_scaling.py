@@ -3,14 +3,16 @@
 import pytest
 
 from harness import wait_until
-from harness.objects import L4, deployment, hpa, policy
+from harness.objects import L4, T4, deployment, hpa, node, owned_by, policy
 from tests.support.ml_objects import leader_worker_set
 from webhook.workloads.kinds import kind_of
 
 
 @pytest.fixture(autouse=True)
 def limits(installed):
-    installed.set_policy(policy(nap={"nvidia-l4": 2}, autoscalers=["our-scaler"]))
+    installed.set_policy(
+        policy(nap={"nvidia-l4": 2, "nvidia-tesla-t4": 2}, autoscalers=["our-scaler"])
+    )
 
 
 @pytest.fixture
@@ -58,24 +60,50 @@ def test_kubectl_scale_cannot_get_round_a_limit(apply, kubectl, subject):
 
 
 @pytest.mark.parametrize(
-    ("user", "refused"),
+    ("user", "answer"),
     [
-        ("system:serviceaccount:keda:keda-operator", False),
-        ("our-scaler", False),
-        ("keda-operator", True),
+        ("system:serviceaccount:keda:keda-operator", "not sent"),
+        ("system:serviceaccount:knative-serving:controller", "not sent"),
+        ("system:serviceaccount:delivery:argo-rollouts", "not sent"),
+        ("system:serviceaccount:kueue-system:kueue-controller-manager", "not sent"),
+        ("our-scaler", "warned"),
+        ("keda-operator", "refused"),
     ],
 )
-def test_an_autoscaler_is_only_warned(apply, plane, namespace, user, refused):
+def test_a_controller_is_never_refused(apply, plane, namespace, user, answer):
     apply(deployment(0, select=L4, gpus=1))
     identity = f"--as={user}", "--as-group=system:masters"
-    done = plane.kubectl(
-        "-n", namespace, *identity, "scale", "deployment/subject", "--replicas=3", check=False
-    )
-    assert "gpu-total: 3 pods" in done.stderr
-    assert (bool(done.returncode), "autoscaler is never refused" in done.stderr) == (
-        refused,
-        not refused,
-    )
+    for change in (("scale", "--replicas=3"), ("patch", "-p", '{"spec": {"replicas": 4}}')):
+        done = plane.kubectl("-n", namespace, *identity, *change, "deployment/subject", check=False)
+        warned = "warned" if "never refused" in done.stderr else "not sent"
+        assert ("refused" if done.returncode else warned) == answer, done.stderr
+
+
+@pytest.mark.parametrize("kind", ["Deployment", "ReplicaSet"])
+def test_an_operator_s_workload_grows_past_the_limit_and_the_pods_that_fit_are_bound(
+    plane, namespace, kubectl, kind
+):
+    def wait_for(pods):
+        def counts():
+            found = plane.pods(namespace)
+            return len(found), sum("nodeName" in made["spec"] for made in found)
+
+        wait_until(lambda: counts() == (pods, 2), f"{pods} pods, two of them bound")
+
+    # Other tests leave pods that wait for an L4.
+    place = {**T4, "example.com/test": namespace}
+    plane.apply(node(namespace, place, gpus=2))
+    owned = deployment(1, kind=kind, select=place, gpus=1, meta=owned_by("example.com/v1", "Thing"))
+    try:
+        assert kubectl("apply", objects=[owned]) == ""
+        assert kubectl("patch", f"{kind}/subject", "-p", '{"spec": {"replicas": 4}}') == ""
+        wait_for(4)
+        assert kubectl("scale", f"{kind}/subject", "--replicas=6") == ""
+        wait_for(6)
+        own = deployment(6, "own", kind=kind, select=place, gpus=1)
+        assert "gpu-total" in kubectl("apply", objects=[own])
+    finally:
+        plane.kubectl("delete", "node", namespace)
 
 
 def test_the_hpa_controller_scales_past_a_limit_and_its_pods_are_made(apply, plane, namespace):

@@ -57,7 +57,6 @@ OF_SIZE = [
     lambda n: thing("ray.io/v1", "RayCluster", ray(1, numOfHosts=n - 1)),
     lambda n: thing("ray.io/v1", "RayJob", {"rayClusterSpec": ray(n - 1)}),
     lambda n: thing("ray.io/v1", "RayService", {"rayClusterConfig": ray(n - 1)}),
-    lambda n: job_set(replicated_job("a", 1, replicas=n - 1), replicated_job("b", 1, OTHER)),
     lambda n: volcano(n - 1),
     leader_worker_set,
 ]

@@ -31,7 +31,7 @@ def test_a_job_that_ends_before_the_next_starts_is_not_added():
 @pytest.mark.parametrize(
     "subject",
     [
-        thing("ray.io/v1", "RayCluster", ray(1, 4)),
+        thing("ray.io/v1", "RayCluster", ray(1, 4) | {"enableInTreeAutoscaling": True}),
         kubeflow(
             "PyTorchJob",
             "pytorchReplicaSpecs",

@@ -160,10 +160,11 @@ def test_the_limits_bind_no_pool_once_nap_is_off():
     assert outcome(pod(select=T4, gpus=1), off) == "warn no-matching-node"
 
 
-def test_nap_keeps_to_its_locations():
+def test_nap_keeps_to_the_region_of_its_locations():
     zonal = policy(nap={})
     zonal["nap"]["autoprovisioningLocations"] = ["us-east1-b"]
-    assert "Did you mean us-east1-b?" in message(pod(select={ZONE: "us-east1-c"}), zonal)
+    assert outcome(pod(select={ZONE: "us-east1-c"}), zonal) == ""
+    assert "Did you mean us-east1-b?" in message(pod(select={ZONE: "us-east4-b"}), zonal)
 
 
 def test_a_retired_type_is_named_once_with_or_without_limits():

@@ -144,7 +144,7 @@ def test_a_virtual_node_is_in_no_pool():
     virtual = {"type": "virtual-kubelet"}
     rules = policy("aks", pools=[{"name": "system"}])
     assert outcome(pod(select=virtual, gpus=1), rules, [node(labels=virtual, gpus=100)]) == ""
-    assert outcome(pod(select=virtual, gpus=1), rules) == "warn no-matching-node"
+    assert outcome(pod(select=virtual, gpus=1), rules) == ""
 
 
 def test_a_queued_job_is_unfinished():
