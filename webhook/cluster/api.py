@@ -1,17 +1,17 @@
-"""The Kubernetes API as raw JSON. The client library supplies credentials and connections."""
+"""The Kubernetes API as raw JSON."""
 
-import os
 import re
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
+from urllib.parse import urlencode
 
 import msgspec
 import urllib3
-import yaml
-from kubernetes import client, config
 
 from webhook import __version__
+from webhook.cluster.kubeconfig import choose, origin
+from webhook.cluster.transport import Transport
 from webhook.documents.errors import InputError
 
 Object: TypeAlias = dict[str, Any]
@@ -83,31 +83,14 @@ class Written(NamedTuple):
 
 class Api:
     def __init__(self, kubeconfig: str | None = None, context: str | None = None) -> None:
-        settings = client.Configuration()
-        self.namespace = "default"
-        chosen = kubeconfig or os.environ.get("KUBECONFIG")
         try:
-            if chosen or context or "KUBERNETES_SERVICE_HOST" not in os.environ:
-                config.load_kube_config(chosen, context, settings, persist_config=False)
-                listed, current = config.list_kube_config_contexts(chosen)
-                current = next((c for c in listed if c["name"] == context), current)
-                self.namespace = current["context"].get("namespace") or self.namespace
-            else:
-                config.load_incluster_config(settings)
-        except (config.ConfigException, OSError, yaml.YAMLError, TypeError, ValueError) as error:
-            cause = str(error).removeprefix("Invalid kube-config file. ")
-            if context and f"with name {context} " in cause:
-                cause = f"it has no context named {context}"
-            elif cause == "No configuration found.":
-                cause = "it is missing or empty"
-            raise InputError(f"cannot load {chosen or '~/.kube/config'}: {cause}") from None
-        settings.retries = False
-        settings.keep_alive = True
-        # One for each watch, and a few for other calls.
-        settings.connection_pool_maxsize = 20
-        self._host = settings.host
-        self._client = client.ApiClient(settings)
-        self._client.user_agent = f"podfit/{__version__}"
+            cluster, user, self.namespace = choose(kubeconfig, context)
+            self._transport = Transport(cluster, user)
+        except InputError as error:
+            source = origin(kubeconfig, context) or "the pod's account"
+            cause = error if error.file else f"{source}: {error}"
+            raise InputError(f"cannot load {cause}") from None
+        self._host = self._transport.url
 
     @contextmanager
     def _open(
@@ -119,17 +102,19 @@ class Api:
         content_type: str = "application/json",
     ) -> Iterator[urllib3.BaseHTTPResponse]:
         read_seconds = _WATCH_SECONDS + 10 if "watch" in query else _READ_SECONDS
+        timeout = urllib3.Timeout(connect=_CONNECT_SECONDS, read=read_seconds)
+        headers = {
+            "Accept": "application/json",
+            "Content-Type": content_type,
+            "User-Agent": f"podfit/{__version__}",
+        }
+        target = f"{path}?{urlencode(query)}" if query else path
+        payload = None if body is None else msgspec.json.encode(body)
         try:
-            prepared = self._client.param_serialize(
-                method,
-                path,
-                query_params=list(query.items()),
-                header_params={"Accept": "application/json", "Content-Type": content_type},
-                body=body,
-                auth_settings=["BearerToken"],
-            )
-            timeout = (_CONNECT_SECONDS, read_seconds)
-            response = self._client.call_api(*prepared, _request_timeout=timeout).response
+            try:
+                response = self._transport.request(method, target, headers, payload, timeout)
+            except InputError as error:
+                raise ApiError(0, f"cannot log in to {self._host}: {error}") from None
             try:
                 if response.status >= 300:
                     raise ApiError(response.status, _cause(response), _warnings(response))
@@ -138,7 +123,7 @@ class Api:
                 # A watch that was left half read must not go back into the pool.
                 response.close()
                 response.release_conn()
-        except (urllib3.exceptions.HTTPError, client.ApiException, OSError) as error:
+        except (urllib3.exceptions.HTTPError, OSError) as error:
             cause = str(error).rpartition(">: ")[2].strip()
             raise ApiError(0, f"cannot reach {self._host}: {cause}") from None
         except msgspec.DecodeError as error:
