@@ -24,13 +24,15 @@ class Reply(NamedTuple):
 
 
 class ControlPlane:
-    def __init__(self, folder, *, scheduler=True, controllers=True, api_flags=()):
+    def __init__(self, folder, *, scheduler=True, controllers=True, api_flags=(), users=None):
+        """`users` maps more tokens to `name,uid,group`."""
         self.folder = folder
         self._parts = {"kube-scheduler": scheduler, "kube-controller-manager": controllers}
         self._api_flags = api_flags
         self._processes = {}
         self._files = write_certificates(folder / "pki")
         self._token = secrets.token_hex(16)
+        self._users = {self._token: "admin,admin,system:masters", **(users or {})}
         self._port, self._etcd = free_port(), f"http://127.0.0.1:{free_port()}"
         self._local = threading.local()
         self.kubeconfig = self.kubeconfig_for("admin", self._token)
@@ -70,7 +72,8 @@ class ControlPlane:
             f"--initial-cluster=default={peer}",
             "--unsafe-no-fsync",
         )
-        (self.folder / "tokens.csv").write_text(f"{self._token},admin,admin,system:masters\n")
+        rows = (f"{token},{user}\n" for token, user in self._users.items())
+        (self.folder / "tokens.csv").write_text("".join(rows))
         self.start_api_server()
         common = (f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0")
         if self._parts["kube-scheduler"]:

@@ -1,0 +1,3 @@
+from tests.cluster.kubeconfig.bench import bench, plane
+
+__all__ = ["bench", "plane"]
