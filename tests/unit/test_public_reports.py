@@ -128,7 +128,7 @@ def test_time_slices_are_not_compared_with_a_physical_limit():
     labelled = node_pool(
         family("g5"), limits={GPU: 2}, labels={"nvidia.com/device-plugin.config": "x4"}
     )
-    assert outcome(stateful_set(2, gpus=4), EKS, [pool, sliced]) == "warn partial-fit"
+    assert outcome(stateful_set(2, gpus=4), EKS, [pool, sliced]) == ""
     assert outcome(stateful_set(2, gpus=4), EKS, [labelled]) == ""
 
 

@@ -7,6 +7,7 @@ from harness.objects import (
     GPU,
     L4,
     ZONE,
+    container,
     deployment,
     family,
     hpa,
@@ -59,6 +60,10 @@ def node_class(user_data, name="default"):
         (node(labels={TYPE: "p5.48xlarge"}), "fits"),
         (node(labels={TYPE: "p99.48xlarge"}), "unknown"),
         (node(labels={TYPE: "Standard_NC48ads_A100_v4"}), ("unknown", "fits")),
+        (node(labels={TYPE: "p5.48xlarge"}, **{"nvidia.com/hostdev": 8}), "fits"),
+        (node(taints=[f"{GPU}:NoSchedule"]), "unknown"),
+        (node(labels={TYPE: "g5.xlarge", "karpenter.sh/nodepool": "gpu"}, gpus=4), "fits"),
+        (node_class("# no MIG here"), "deny gpu-limit"),
         (node(labels={TYPE: "g5.xlarge"}), "deny gpu-limit"),
         (node(labels={TYPE: "m99.large"}), "deny gpu-limit"),
     ],
@@ -75,6 +80,16 @@ def test_an_unread_overlay_or_class_puts_only_karpenter_s_devices_in_doubt(kind)
     assert answer(pod(select=L4, gpus=8), NAP, unread=[kind]) == "deny gpu-limit"
 
 
+def test_one_node_that_splits_its_gpu_speaks_for_its_pool():
+    sliced = node(labels={TYPE: "g5.xlarge", "karpenter.sh/nodepool": "gpu"}, gpus=4)
+    assert answer(pod(gpus=8), EKS, [G5, sliced]) == "unknown"
+
+
+def test_user_data_splits_no_gpu_on_machines_that_have_none():
+    capacity = [node_pool(family("c7i"), nodeClassRef=CLASS_REF), node_class("time-slicing")]
+    assert answer(pod(gpus=1), EKS, capacity) == "warn too-large"
+
+
 def test_a_gpu_that_is_out_of_order_comes_back():
     ailing = node(labels=L4, gpus=8)
     ailing["status"]["allocatable"] = {**ailing["status"]["allocatable"], GPU: "7"}
@@ -88,6 +103,9 @@ def test_a_gpu_that_is_out_of_order_comes_back():
         ({"labels": {TYPE: "a9-highgpu-8g"}}, "unknown"),
         ({"labels": {TYPE: "g5.xlarge", "nvidia.com/device-plugin.config": "sliced"}}, "unknown"),
         ({"labels": {"nvidia.com/gpu.present": "true"}}, "unknown"),
+        ({"labels": {"nvidia.com/mig.config": "all-1g.5gb"}, "capacity": {GPU: 2}}, "unknown"),
+        ({"labels": {"beta.kubernetes.io/instance-type": "p5.48xlarge"}}, "fits"),
+        ({"labels": {"cloud.google.com/machine-family": "a3"}}, "unknown"),
         ({"taints": [f"{GPU}:NoSchedule"]}, "unknown"),
         ({"labels": {TYPE: "g5.xlarge"}}, "deny gpu-limit"),
         ({"labels": {TYPE: "p4d.24xlarge"}, "capacity": {GPU: 0}}, "deny gpu-limit"),
@@ -146,6 +164,7 @@ def test_what_the_platform_supplies_raises_no_alarm(provider, subject):
     "wanted",
     [
         ("karpenter.sh/nodepool", "DoesNotExist"),
+        ("karpenter.sh/nodepool", "NotIn", "gpu"),
         ("eks.amazonaws.com/nodegroup", "Exists"),
         ("eks.amazonaws.com/capacityType", "In", "ON_DEMAND"),
     ],
@@ -157,6 +176,7 @@ def test_nodes_outside_karpenter_are_unknown_until_nodes_are_shown(wanted):
 
 
 SIZED = policy("none", pools=POOL)
+BY_RACK = {"topologyKey": "rack", "whenUnsatisfiable": "DoNotSchedule"}
 BY_ZONE = {"affinity": pod_term("podAntiAffinity", ZONE)}
 
 
@@ -166,6 +186,13 @@ BY_ZONE = {"affinity": pod_term("podAntiAffinity", ZONE)}
         (pod(limits={"memory": "90Ti"}), SIZED, "pool p: podfit does not know its memory"),
         (pod(select={ZONE: "a"}), SIZED, f"pool p: podfit does not know its {ZONE}"),
         (stateful_set(3, **BY_ZONE), SIZED, "podfit does not know the zones"),
+        (stateful_set(2, containers=[container(ports=[{"hostPort": 80}])]), NAP, "host ports"),
+        (stateful_set(2, topologySpreadConstraints=[BY_RACK]), NAP, "topology spread"),
+        (
+            pod(runtimeClassName="kata"),
+            policy("none", pools=[{"name": "p", "taints": ["kata:NoSchedule"]}]),
+            "whether kata:NoSchedule gets tolerated",
+        ),
         (pod(), policy(), "there is no Karpenter pool"),
         (pod(nodeName="a"), NAP, "pinned"),
         (pod(resourceClaims=[{}]), NAP, "resource claims"),

@@ -2,10 +2,10 @@
 
 from collections.abc import Mapping
 
+from webhook.capacity.device_signs import machine_of, splits_gpus, suspected_devices
 from webhook.capacity.fleet import Fleet
 from webhook.capacity.gke_node_types import shares_asked
 from webhook.capacity.nap_limits import NapLimits
-from webhook.capacity.node_reader import labelled_devices
 from webhook.capacity.source import (
     Limit,
     Match,
@@ -19,7 +19,6 @@ from webhook.capacity.source import (
     untolerated,
     zones_of,
 )
-from webhook.machines.catalogue import machine_named
 from webhook.machines.gce import shares_per_card
 from webhook.model import labels
 from webhook.model.demand import Selection
@@ -30,7 +29,6 @@ from webhook.model.resources import (
     NODES,
     NVIDIA_GPU,
     TPU,
-    is_accelerator,
     is_extended,
 )
 from webhook.policy.policy import Pool
@@ -85,16 +83,16 @@ def _all_labels(pool: Pool, provider: Provider, has_gpus: bool) -> Mapping[str, 
     return {**implied, **pool.labels}
 
 
-def _devices(pool: Pool) -> tuple[dict[str, int], set[str]]:
+def _devices(pool: Pool, fleet: Fleet | None) -> tuple[dict[str, int], set[str]]:
     """Its capacity with its machine type's devices, and the devices that nothing counts."""
-    machine = machine_named(pool.labels.get(labels.INSTANCE_TYPE, ""))
-    own = {name: amount for name, amount in machine.capacity.items() if is_extended(name)}
-    suspected = {*machine.uncounted, *(t.key for t in pool.taints if is_accelerator(t.key))}
-    suspected.update(labelled_devices(pool.labels))
-    if NVIDIA_GPU in own and any(key in pool.labels for key in labels.NVIDIA_SHARING):
+    machine = machine_of(pool.labels)
+    capacity = {name: amount for name, amount in machine.capacity.items() if is_extended(name)}
+    if fleet and pool.name in fleet.pools_that_split:
+        capacity.pop(NVIDIA_GPU, None)
+    capacity |= pool.capacity
+    suspected = suspected_devices(pool.labels, pool.taints, machine)
+    if splits_gpus(pool.labels) and capacity.pop(NVIDIA_GPU, 0):
         suspected.add(NVIDIA_GPU)
-        del own[NVIDIA_GPU]
-    capacity = {**own, **pool.capacity}
     return capacity, suspected - capacity.keys()
 
 
@@ -102,7 +100,7 @@ class DeclaredPoolSource:
     def __init__(self, pool: Pool, provider: Provider, nap: NapLimits, fleet: Fleet | None) -> None:
         self._pool, self._provider, self._fleet = pool, provider, fleet
         self._name = f"pool {pool.name}"
-        self._capacity, self._uncounted = _devices(pool)
+        self._capacity, self._uncounted = _devices(pool, fleet)
         self._devices = {name for name, n in self._capacity.items() if n} | self._uncounted
         self._labels = _all_labels(pool, provider, NVIDIA_GPU in self._devices)
         self._taints = lasting(taint for taint in pool.taints if taint not in pool.startup_taints)

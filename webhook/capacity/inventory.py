@@ -130,7 +130,10 @@ def build_sources(policy: Policy, inventory: Inventory) -> list[Source]:
 
 
 def _karpenter(pool: KarpenterPool, provider: Provider, inventory: Inventory) -> Source:
-    node_class = inventory.node_classes.get(pool.node_class, NodeClass(pool.node_class, False))
+    listed = inventory.node_classes if pool.cloud in ("", AWS) else {}
+    node_class = listed.get(pool.node_class, NodeClass(pool.node_class, False))
+    if inventory.fleet and pool.name in inventory.fleet.pools_that_split:
+        node_class = NodeClass(pool.node_class, True)
     return KarpenterSource(
         pool,
         provider,

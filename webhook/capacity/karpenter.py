@@ -88,11 +88,15 @@ class KarpenterSource:
                 self._name, unknown="it may launch machines that podfit's table lacks"
             )
         result = gather(self._name, (self._match(term, selection) for term in terms))
-        if result.matches and selection.devices and (doubt := self._doubt(terms, selection)):
+        if (
+            result.matches
+            and selection.devices
+            and (doubt := self._doubt(terms, selection, result))
+        ):
             return SourceResult(self._name, unknown=doubt)
         return result
 
-    def _doubt(self, terms: list[Term], selection: Selection) -> str:
+    def _doubt(self, terms: list[Term], selection: Selection, result: SourceResult) -> str:
         """What could give its nodes other devices than their machines have."""
         if self._overlays is None:
             return "podfit has not been able to read the NodeOverlays"
@@ -100,11 +104,12 @@ class KarpenterSource:
             changed = [name for name in overlay.resources if name in selection.devices]
             if changed and any(self._meets((*term, *overlay.requirements)) for term in terms):
                 return f"the NodeOverlay {overlay.name} sets its {listing(changed)}"
-        if maker_of(NVIDIA_GPU) not in map(maker_of, selection.devices):
+        has_gpus = (t.may_have([NVIDIA_GPU]) for match in result.matches for t in match.node_types)
+        if maker_of(NVIDIA_GPU) not in map(maker_of, selection.devices) or not any(has_gpus):
             return ""
         if self._pool.cloud == AWS and self._node_class is None:
             return "podfit has not been able to read its EC2NodeClass"
-        splits = self._node_class and self._node_class.splits_gpus and self._pool.cloud == AWS
+        splits = self._node_class and self._node_class.splits_gpus
         if splits or any(key in self._own for key in labels.NVIDIA_SHARING):
             return "its GPUs may be split into shares after launch"
         return ""

@@ -9,6 +9,7 @@ from webhook.capacity.karpenter_reader import read_requirements
 from webhook.documents.field import Field
 from webhook.model.requirements import Term
 
+_COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
 # Bottlerocket's settings, NVIDIA's tools, and node labels that choose a sharing profile.
 _SPLITS_GPUS = re.compile(
     r"time[-_]?slic|\bmps\b|\bmig(?![a-z])|device-plugin\.config", re.IGNORECASE
@@ -29,7 +30,7 @@ class NodeOverlay(Struct, frozen=True):
 
 def read_node_class(data: dict[str, Any]) -> NodeClass:
     root = Field(data, lenient=True)
-    splits_gpus = bool(_SPLITS_GPUS.search(root["spec"]["userData"].text()))
+    splits_gpus = bool(_SPLITS_GPUS.search(_COMMENT.sub("", root["spec"]["userData"].text())))
     return NodeClass(root["metadata"]["name"].text(), splits_gpus)
 
 

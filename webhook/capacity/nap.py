@@ -175,7 +175,7 @@ def _creation_mismatches(term: Term) -> list[Mismatch]:
 
 def _blocking_model_taint(taints: list[Taint | None], selection: Selection) -> tuple[Taint, ...]:
     required = [taint for taint in taints if taint is not None]
-    if selection.more_tolerations_possible or len(required) < len(taints):
+    if len(required) < len(taints):
         return ()
     if any(tolerated_by_name(taint, selection.tolerations) for taint in required):
         return ()

@@ -1,34 +1,23 @@
 """A live Node, reduced to its labels and to a shape, which is one object for all its like."""
 
 import sys
-from collections.abc import Mapping
 from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
+from webhook.capacity.device_signs import machine_of, splits_gpus, suspected_devices
 from webhook.capacity.karpenter_reader import read_taints
 from webhook.documents.field import Field
-from webhook.machines.catalogue import machine_named
 from webhook.machines.gce import GPU_TYPES, shares_per_card
 from webhook.machines.machine_type import MachineType
 from webhook.model import labels
 from webhook.model.quantity import MIB, UNIT
-from webhook.model.resources import MEMORY, NVIDIA_GPU, TPU, is_accelerator, is_extended, maker_of
+from webhook.model.resources import MEMORY, NVIDIA_GPU, is_accelerator, is_extended
 from webhook.model.taints import Taint
 from webhook.policy.providers import PROVIDERS
 
 _POOL_LABELS = PROVIDERS["none"].pool_labels
-_DEVICES_BY_LABEL = {
-    labels.GKE_ACCELERATOR: NVIDIA_GPU,
-    labels.GKE_GPU: NVIDIA_GPU,
-    labels.GKE_TPU_ACCELERATOR: TPU,
-    labels.AKS_ACCELERATOR: NVIDIA_GPU,
-    "k8s.amazonaws.com/accelerator": NVIDIA_GPU,
-    "nvidia.com/gpu.present": NVIDIA_GPU,
-    "nvidia.com/gpu.product": NVIDIA_GPU,
-    "feature.node.kubernetes.io/pci-10de.present": NVIDIA_GPU,
-}
 
 
 class NodeShape(Struct, frozen=True, cache_hash=True):
@@ -67,8 +56,8 @@ def read_node(data: dict[str, Any]) -> Node:
     for name, amount in status["capacity"].quantities().items():
         if is_extended(name):
             allocatable[name] = max(amount, allocatable.get(name, 0))
-    machine = machine_named(found.get(labels.INSTANCE_TYPE, ""))
-    awaited = _awaited_devices(found, machine, allocatable)
+    machine, taints = machine_of(found), read_taints(root["spec"]["taints"])
+    awaited = _awaited_devices(found, taints, machine, allocatable)
     allocatable |= {name: amount for name, amount in awaited.items() if amount}
     for name in (MEMORY, "ephemeral-storage"):
         if name in allocatable:
@@ -76,7 +65,7 @@ def read_node(data: dict[str, Any]) -> Node:
             allocatable[name] += -allocatable[name] % MIB
     shape = NodeShape(
         allocatable=tuple(sorted(allocatable.items())),
-        taints=read_taints(root["spec"]["taints"]),
+        taints=taints,
         pool=next((found[key] for key in _POOL_LABELS if key in found), ""),
         karpenter_pool=found.get(labels.KARPENTER_NODE_POOL)
         or found.get(labels.KARPENTER_PROVISIONER, ""),
@@ -88,29 +77,24 @@ def read_node(data: dict[str, Any]) -> Node:
     return Node(_interned(shape), flat)
 
 
-def labelled_devices(found: Mapping[str, str]) -> set[str]:
-    return {name for key, name in _DEVICES_BY_LABEL.items() if found.get(key, "false") != "false"}
-
-
 def _awaited_devices(
-    found: dict[str, str], machine: MachineType, allocatable: dict[str, int]
+    found: dict[str, str],
+    taints: tuple[Taint, ...],
+    machine: MachineType,
+    allocatable: dict[str, int],
 ) -> dict[str, int]:
     """What it has and does not advertise: the driver is starting, or DRA has the devices.
 
     Each comes with the most that it can come to, or 0 if that is not known.
     """
-    if any(amount and _is_device(name) for name, amount in allocatable.items()):
+    if any(amount and is_accelerator(name) for name, amount in allocatable.items()):
         return {}
-    counts = dict.fromkeys(sorted({*labelled_devices(found), *machine.uncounted}), 0)
+    counts = dict.fromkeys(sorted(suspected_devices(found, taints, machine)), 0)
     counts |= {name: amount for name, amount in machine.capacity.items() if is_extended(name)}
     if NVIDIA_GPU in counts:
-        split = any(key in found for key in labels.NVIDIA_SHARING)
-        counts[NVIDIA_GPU] = 0 if split else counts[NVIDIA_GPU] or _expected_gpus(found) * UNIT
+        expected = counts[NVIDIA_GPU] or _expected_gpus(found) * UNIT
+        counts[NVIDIA_GPU] = 0 if splits_gpus(found) else expected
     return counts
-
-
-def _is_device(resource: str) -> bool:
-    return is_accelerator(resource) or maker_of(resource) == maker_of(NVIDIA_GPU)
 
 
 def _expected_gpus(found: dict[str, str]) -> int:

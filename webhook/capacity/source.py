@@ -92,6 +92,8 @@ class Match(Struct, frozen=True):
     zones: frozenset[str] | None = None
     # The required labels that these nodes are only assumed to have.
     assumed: tuple[str, ...] = ()
+    # The taints that only a toleration which may be added later would cover.
+    hoped_for: tuple[Taint, ...] = ()
 
     @property
     def clear(self) -> bool:
@@ -130,8 +132,6 @@ def lasting(taints: Iterable[Taint]) -> tuple[Taint, ...]:
 
 
 def untolerated(taints: Iterable[Taint], selection: Selection) -> tuple[Taint, ...]:
-    if selection.more_tolerations_possible:
-        return ()
     return tuple(taint for taint in taints if not tolerated(taint, selection.tolerations))
 
 

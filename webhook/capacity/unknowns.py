@@ -5,16 +5,11 @@ from collections.abc import Collection, Mapping
 from webhook.capacity.source import SourceResult
 from webhook.model import labels
 from webhook.model.demand import Selection
-from webhook.model.requirements import ABSENT
+from webhook.model.requirements import ABSENT, Requirement
 from webhook.model.text import listing
 from webhook.policy.providers import PROVIDERS
 
-# A Karpenter pool's nodes have one of these, and a managed node group's have one of the others.
-_KARPENTER_KEYS = (
-    labels.KARPENTER_NODE_POOL,
-    labels.KARPENTER_PROVISIONER,
-    labels.KARPENTER_CAPACITY_TYPE,
-)
+# The labels of managed node groups.
 _NODE_GROUP_KEYS = {
     *PROVIDERS["none"].pool_labels,
     labels.EKS_CAPACITY_TYPE,
@@ -56,12 +51,14 @@ class OtherNodes:
     """Karpenter itself runs on some node. This stands for those when no Node was given."""
 
     def ask(self, selection: Selection) -> SourceResult | None:
-        if any(
-            wanted == ABSENT
-            if key in _KARPENTER_KEYS
-            else key in _NODE_GROUP_KEYS and not wanted.may_be_absent
-            for term in selection.terms
-            for key, wanted in term
-        ):
+        if any(_is_outside(*pair) for term in selection.terms for pair in term):
             return SourceResult("nodes outside Karpenter", unknown="podfit was not shown them")
         return None
+
+
+def _is_outside(key: str, wanted: Requirement) -> bool:
+    if key in (labels.KARPENTER_NODE_POOL, labels.KARPENTER_PROVISIONER):
+        return wanted.may_be_absent
+    if key == labels.KARPENTER_CAPACITY_TYPE:
+        return wanted == ABSENT
+    return key in _NODE_GROUP_KEYS and not wanted.may_be_absent

@@ -42,6 +42,8 @@ def assess_capacity(workload: Workload, snapshot: Snapshot) -> Assessment:
         survey = snapshot.survey(demand.pod, workload)
         if not survey.uncertain:
             judged.append((demand, survey))
+        if demand.pod.unmodelled and demand.most > 1:
+            unknown.append(f"{prefix}podfit does not model its {demand.pod.unmodelled}")
         surge = totals.needs_surge(workload.rolling_update, demand.most)
         if totals.surely_runs(demand.pod, survey, max(1, demand.most + surge)):
             continue

@@ -12,12 +12,15 @@ from webhook.model.text import listing
 
 
 def gaps(pod: Pod, match: Match, node_type: NodeType) -> list[str]:
-    """The resources and labels that the pod needs, and that these nodes are not known to have."""
-    return [*(name for name in pod.requests if name not in node_type.room), *match.assumed]
+    """What the pod needs, and podfit does not know of these nodes."""
+    names = [*(name for name in pod.requests if name not in node_type.room), *match.assumed]
+    return [f"its {name}" for name in names] + [
+        f"whether {t} gets tolerated" for t in match.hoped_for
+    ]
 
 
-def in_words(names: list[str]) -> str:
-    return f"podfit does not know its {listing(names)}"
+def in_words(found: list[str]) -> str:
+    return f"podfit does not know {listing(found, 'or')}"
 
 
 def doubts_about(pod: Pod, result: SourceResult) -> tuple[str, ...]:

@@ -3,6 +3,8 @@
 from functools import lru_cache
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from webhook.capacity.inventory import Inventory, build_sources, is_described
 from webhook.capacity.source import Match, SourceResult
 from webhook.engine.inject import as_scheduled, missing_taints
@@ -30,6 +32,14 @@ class Survey(NamedTuple):
     clear: tuple[Match, ...]
 
 
+def _as_if_tolerated(result: SourceResult) -> SourceResult:
+    matches = (
+        replace(m, untolerated=(), hoped_for=m.untolerated) if m.untolerated else m
+        for m in result.matches
+    )
+    return replace(result, matches=tuple(matches))
+
+
 class Snapshot:
     def __init__(
         self, policy: Policy, inventory: Inventory | None = None, kinds: Kinds = BUILT_IN_KINDS
@@ -48,6 +58,8 @@ class Snapshot:
         def survey(selection: Selection, injected: tuple[Taint, ...]) -> Survey:
             selection = as_scheduled(selection, injected, policy.provider)
             results = tuple(filter(None, (source.ask(selection) for source in sources)))
+            if selection.more_tolerations_possible:
+                results = tuple(map(_as_if_tolerated, results))
             clear = tuple(m for result in results for m in result.matches if m.clear)
             return Survey(selection, results, any(result.unknown for result in results), clear)
 

@@ -58,6 +58,8 @@ class Pod(Struct, frozen=True):
     has_claims: bool = False
     # True if it has no containers, as in a kustomize patch.
     fragment: bool = False
+    # What may keep several of these pods from running, and podfit does not model.
+    unmodelled: str = ""
 
     @property
     def gpus(self) -> int:

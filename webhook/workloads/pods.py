@@ -6,6 +6,7 @@ import msgspec
 
 from webhook.documents.errors import FieldPath, UnknownValueError
 from webhook.model.demand import Pod, PodAffinity, Repulsion, Selection
+from webhook.model.labels import HOSTNAME, ZONE
 from webhook.model.resources import is_extended
 from webhook.model.taints import EFFECTS, Toleration
 from webhook.workloads import affinity, selectors, wire
@@ -47,7 +48,18 @@ def read_pod(template: wire.Template, path: FieldPath, namespace: str) -> Pod:
         oversized=oversized,
         fragment=not spec.containers,
         has_claims=bool(spec.resource_claims),
+        unmodelled=_unmodelled(spec),
     )
+
+
+def _unmodelled(spec: wire.PodSpec) -> str:
+    for spread in spec.topology_spread_constraints or ():
+        # Every node has these labels, and pods can always be spread over the places that there are.
+        is_harmless = spread.topology_key in (HOSTNAME, ZONE) and not spread.min_domains
+        if spread.when_unsatisfiable == "DoNotSchedule" and not is_harmless:
+            return "topology spread"
+    ports = (port for container in spec.containers or () for port in container.ports or ())
+    return "host ports" if any(port.host_port for port in ports) else ""
 
 
 def _selection(

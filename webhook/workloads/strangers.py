@@ -11,6 +11,10 @@ _TELLTALES = frozenset(
         "containers",
         "executor",
         "image",
+        "imageName",
+        "instances",
+        "model",
+        "runStrategy",
         "podTemplate",
         "predictor",
         "runtimeRef",
@@ -19,7 +23,7 @@ _TELLTALES = frozenset(
     }
 )
 # These describe or police pods, and make none.
-_DESCRIPTIVE_GROUPS = ("apiextensions.k8s.io", "kyverno.io", "gatekeeper.sh")
+_DESCRIPTIVE_GROUPS = ("apiextensions.k8s.io", "kyverno.io", "gatekeeper.sh", "fluxcd.io")
 
 
 def pod_maker_kind(data: dict[str, Any]) -> str | None:

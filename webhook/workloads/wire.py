@@ -73,7 +73,18 @@ class Resources(_Part):
     limits: Amounts | None = None
 
 
+class Port(_Part):
+    host_port: Any = None
+
+
+class Spread(_Part):
+    topology_key: str = ""
+    when_unsatisfiable: str = ""
+    min_domains: Any = None
+
+
 class Container(_Part):
+    ports: list[Port] | None = None
     resources: Resources | None = None
     restart_policy: str | None = None
 
@@ -97,6 +108,7 @@ class PodSpec(_Part):
     scheduler_name: str | None = None
     runtime_class_name: str | None = None
     resource_claims: list[Any] | None = None
+    topology_spread_constraints: list[Spread] | None = None
     scheduling_gates: list[Any] | None = None
 
 
