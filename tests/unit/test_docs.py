@@ -18,6 +18,6 @@ def test_every_rule_has_a_section():
 
 
 def test_the_manual_lists_exactly_the_metrics_that_are_served():
-    served = re.findall(r"# TYPE (podfit_\w+)", Metrics().render().decode())
+    served = re.findall(r"# TYPE (podfit_\w+)(?<!_created) ", Metrics().render().decode())
     listed = re.findall(r"^\| `(podfit_\w+)`", (DOCS / "operations.md").read_text(), re.MULTILINE)
     assert sorted(listed) == sorted(served)

@@ -83,11 +83,11 @@ def _all_labels(pool: Pool, provider: Provider, has_gpus: bool) -> Mapping[str, 
     return {**implied, **pool.labels}
 
 
-def _devices(pool: Pool, fleet: Fleet | None) -> tuple[dict[str, int], set[str]]:
+def _devices(pool: Pool, splits: bool) -> tuple[dict[str, int], set[str]]:
     """Its capacity with its machine type's devices, and the devices that nothing counts."""
     machine = machine_of(pool.labels)
     capacity = {name: amount for name, amount in machine.capacity.items() if is_extended(name)}
-    if fleet and pool.name in fleet.pools_that_split:
+    if splits:
         capacity.pop(NVIDIA_GPU, None)
     capacity |= pool.capacity
     suspected = suspected_devices(pool.labels, pool.taints, machine)
@@ -97,10 +97,13 @@ def _devices(pool: Pool, fleet: Fleet | None) -> tuple[dict[str, int], set[str]]
 
 
 class DeclaredPoolSource:
-    def __init__(self, pool: Pool, provider: Provider, nap: NapLimits, fleet: Fleet | None) -> None:
+    def __init__(
+        self, pool: Pool, provider: Provider, nap: NapLimits, fleet: Fleet | None, splits: bool
+    ) -> None:
+        """`splits` says that one of its Nodes advertises more GPUs than it has."""
         self._pool, self._provider, self._fleet = pool, provider, fleet
         self._name = f"pool {pool.name}"
-        self._capacity, self._uncounted = _devices(pool, fleet)
+        self._capacity, self._uncounted = _devices(pool, splits)
         self._devices = {name for name, n in self._capacity.items() if n} | self._uncounted
         self._labels = _all_labels(pool, provider, NVIDIA_GPU in self._devices)
         self._taints = lasting(taint for taint in pool.taints if taint not in pool.startup_taints)

@@ -1,9 +1,11 @@
 """The live Nodes, indexed. This is the costly part, and it outlives changes of policy."""
 
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Mapping, Sequence
 
 from webhook.capacity.node_reader import Node, NodeShape
-from webhook.model.label_index import LabelIndex
+from webhook.model.budget import spend
+from webhook.model.label_index import LabelIndex, chosen
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import Term
 from webhook.model.resources import NVIDIA_GPU
@@ -12,22 +14,36 @@ from webhook.model.resources import NVIDIA_GPU
 class Fleet:
     def __init__(self, nodes: Sequence[Node]) -> None:
         self.index = LabelIndex(node.labels for node in nodes)
-        # For each shape, the bits of its Nodes in the index.
-        self.members: dict[NodeShape, int] = {}
-        for position, node in enumerate(nodes):
-            self.members[node.shape] = self.members.get(node.shape, 0) | 1 << position
+        numbers: dict[NodeShape, int] = {}
+        # For each Node, the position of its shape in `shapes`.
+        self._numbers = [numbers.setdefault(node.shape, len(numbers)) for node in nodes]
+        self.shapes, self.totals = list(numbers), Counter(self._numbers)
+        self._zones = [node.zone for node in nodes]
         # The declared and the Karpenter pools with a Node that advertises more GPUs than it has.
         self.pools_that_split = {
             shape.karpenter_pool or shape.pool
-            for shape in self.members
+            for shape in self.shapes
             if 0 < shape.cards * UNIT < dict(shape.allocatable).get(NVIDIA_GPU, 0)
         }
 
+    def tally(self, found: int) -> Mapping[int, int]:
+        """By the position of a shape, how many of the Nodes that the index found have it."""
+        return (
+            self.totals if found == self.index.everything else Counter(chosen(self._numbers, found))
+        )
+
+    def places(self, found: int) -> set[tuple[int, str]]:
+        """The shapes and zones of the Nodes that the index found."""
+        spend(found.bit_count() // 8)
+        return set(zip(chosen(self._numbers, found), chosen(self._zones, found), strict=True))
+
     def count(self, pool: str, term: Term, cards: int) -> int:
         """How many of a pool's Nodes meet the term, and have all their GPUs."""
-        sound = sum(
-            members
-            for shape, members in self.members.items()
-            if shape.pool == pool and (NVIDIA_GPU in shape.uncounted or shape.cards >= cards)
+        tally = self.tally(self.index.matching(term))
+        spend(len(tally) // 4)
+        return sum(
+            count
+            for number, count in tally.items()
+            if (shape := self.shapes[number]).pool == pool
+            and (NVIDIA_GPU in shape.uncounted or shape.cards >= cards)
         )
-        return (sound & self.index.matching(term)).bit_count()

@@ -4,6 +4,7 @@ from functools import lru_cache
 
 from webhook.capacity.source import Limit, NodeType
 from webhook.machines.gce import GPU_TYPES, machine_named, shares_per_card, with_cards
+from webhook.model.budget import spend
 from webhook.model.labels import GKE_PARTITION, GKE_SHARED_CLIENTS, GKE_SHARING, INSTANCE_TYPE
 from webhook.model.requirements import Term, wanted_for
 from webhook.model.resources import MEMORY, NVIDIA_GPU
@@ -21,7 +22,9 @@ def shares_asked(gpu_type: str, term: Term) -> int:
 
 
 def custom_types(term: Term) -> tuple[str, ...]:
-    return tuple(sorted(name for name in wanted_for(term, INSTANCE_TYPE).named if "custom" in name))
+    names = sorted(name for name in wanted_for(term, INSTANCE_TYPE).named if "custom" in name)
+    spend(500 * len(names))
+    return tuple(names)
 
 
 @lru_cache(maxsize=512)

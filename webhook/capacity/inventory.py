@@ -25,12 +25,12 @@ from webhook.capacity.live_nodes import LiveNodeSource
 from webhook.capacity.nap import NapSource
 from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.node_reader import Node, read_node
-from webhook.capacity.source import Limit, Source
+from webhook.capacity.remembered import RememberedSource, Sources
+from webhook.capacity.source import Limit
 from webhook.capacity.unknowns import OtherNodes, UndeclaredNames, UnknownSource
 from webhook.model import labels
 from webhook.model.resources import GPUS
 from webhook.policy.policy import Policy
-from webhook.policy.provider import Provider
 
 CapacityItem: TypeAlias = (
     Node | KarpenterPool | NodeClass | NodeOverlay | ComputeClass | DefaultClass
@@ -103,43 +103,45 @@ def is_described(policy: Policy, inventory: Inventory) -> bool:
 
 def gpu_limits(policy: Policy, inventory: Inventory) -> list[Limit]:
     own = (x for pool in inventory.node_pools for x in pool.limits if x.resource in GPUS)
-    return [*NapLimits(policy.nap).by_gpu_type.values(), *own]
+    return [*NapLimits.of(policy.nap).by_gpu_type.values(), *own]
 
 
-def build_sources(policy: Policy, inventory: Inventory) -> list[Source]:
-    limits, provider, fleet = NapLimits(policy.nap), policy.provider, inventory.fleet
-    sources: list[Source] = [
-        UnknownSource(f"{kind} objects", "podfit has not been able to read them")
-        for kind in inventory.unread
-        if kind not in _KARPENTER_EXTRAS
-    ]
-    sources.append(UndeclaredNames(_known_names(policy, inventory)))
-    sources.append(ComputeClassSource(inventory.compute_classes))
+def build_sources(
+    policy: Policy, inventory: Inventory, earlier: Iterable[RememberedSource] = ()
+) -> tuple[RememberedSource, ...]:
+    """Give each source only what it needs: then a new Node leaves most of them as they were."""
+    limits, provider, fleet = NapLimits.of(policy.nap), policy.provider, inventory.fleet
+    splitting = fleet.pools_that_split if fleet else set()
+    sources = Sources(earlier)
+    for kind in inventory.unread:
+        if kind not in _KARPENTER_EXTRAS:
+            sources.add(UnknownSource, f"{kind} objects", "podfit has not been able to read them")
+    sources.add(UndeclaredNames, _known_names(policy, inventory))
+    sources.add(ComputeClassSource, inventory.compute_classes)
     if policy.nap:
-        sources.append(NapSource(policy.nap, limits))
-    sources += [DeclaredPoolSource(pool, provider, limits, fleet) for pool in policy.pools]
-    sources += [_karpenter(pool, provider, inventory) for pool in inventory.node_pools]
+        sources.add(NapSource, policy.nap, limits)
+    for pool in policy.pools:
+        counted_in = fleet if pool.min_nodes else None
+        sources.add(DeclaredPoolSource, pool, provider, limits, counted_in, pool.name in splitting)
+    overlays = None if "NodeOverlay" in inventory.unread else inventory.overlays
+    for node_pool in inventory.node_pools:
+        node_class = _node_class(node_pool, inventory, node_pool.name in splitting)
+        sources.add(KarpenterSource, node_pool, provider, node_class, overlays)
     if fleet:
-        sources.append(LiveNodeSource(fleet, limits, policy.pools, inventory.node_pools))
+        sources.add(LiveNodeSource, fleet, limits, policy.pools, inventory.node_pools)
     elif inventory.node_pools and not policy.pools:
-        sources.append(OtherNodes())
+        sources.add(OtherNodes)
     if not is_described(policy, inventory):
         reason = "the policy has no `nap` or `pools`, and there is no Karpenter pool"
-        sources.append(UnknownSource("new nodes", reason))
-    return sources
+        sources.add(UnknownSource, "new nodes", reason)
+    return sources.finish()
 
 
-def _karpenter(pool: KarpenterPool, provider: Provider, inventory: Inventory) -> Source:
-    listed = inventory.node_classes if pool.cloud in ("", AWS) else {}
-    node_class = listed.get(pool.node_class, NodeClass(pool.node_class, False))
-    if inventory.fleet and pool.name in inventory.fleet.pools_that_split:
-        node_class = NodeClass(pool.node_class, True)
-    return KarpenterSource(
-        pool,
-        provider,
-        None if "EC2NodeClass" in inventory.unread else node_class,
-        None if "NodeOverlay" in inventory.unread else inventory.overlays,
-    )
+def _node_class(pool: KarpenterPool, inventory: Inventory, splits: bool) -> NodeClass | None:
+    if "EC2NodeClass" in inventory.unread:
+        return None
+    found = inventory.node_classes.get(pool.node_class) if pool.cloud in ("", AWS) else None
+    return NodeClass(pool.node_class, splits or bool(found and found.splits_gpus))
 
 
 def _known_names(policy: Policy, inventory: Inventory) -> dict[str, Collection[str]]:

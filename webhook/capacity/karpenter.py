@@ -1,6 +1,6 @@
 """The nodes that Karpenter would launch for one NodePool."""
 
-from functools import cache, cached_property
+from functools import cache
 
 from webhook.capacity.karpenter_extras import NodeClass, NodeOverlay
 from webhook.capacity.karpenter_reader import (
@@ -17,6 +17,7 @@ from webhook.capacity.source import (
     NodeType,
     SourceResult,
     assumed_of,
+    best_equipped,
     gather,
     mismatches_of,
     untolerated,
@@ -24,6 +25,7 @@ from webhook.capacity.source import (
 )
 from webhook.machines.ec2 import PREFIX, instance_table
 from webhook.model import labels
+from webhook.model.budget import spend
 from webhook.model.demand import Selection
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import (
@@ -80,6 +82,7 @@ class KarpenterSource:
         if pool.cloud in (AWS, AUTO_MODE):
             # Now, so that no review waits for the table's file.
             _ec2_sizes()
+        self._table_node_types = self._node_types_from_table() if pool.cloud == AWS else []
 
     def ask(self, selection: Selection) -> SourceResult:
         terms = [without_aliases(term) for term in selection.terms]
@@ -146,17 +149,21 @@ class KarpenterSource:
             ]
         if not node_types:
             return self._machine_mismatches(term)
-        # Machines without the device matter only for saying that none has it.
-        equipped = [t for t in node_types if t.may_have(selection.devices)]
+        spend(40 + len(self._table_node_types) // 8)
         blocked = untolerated(self._pool.taints, selection)
         known = instance_table().index.keys if self._pool.cloud == AWS else ()
         assumed = tuple(key for key in assumed_of(term, self._has) if key not in known)
         return [
-            Match(tuple(equipped or node_types), blocked, (), zones_of(both, ANYTHING), assumed)
+            Match(
+                best_equipped(node_types, selection.devices),
+                blocked,
+                (),
+                zones_of(both, ANYTHING),
+                assumed,
+            )
         ]
 
-    @cached_property
-    def _table_node_types(self) -> list[tuple[int, NodeType]]:
+    def _node_types_from_table(self) -> list[tuple[int, NodeType]]:
         own, limits = instance_table().matching(self._pool.requirements), self._pool.limits
         node_types = [
             (members, NodeType((self._pool, position), room, size, limits))
@@ -173,7 +180,7 @@ class KarpenterSource:
         table = instance_table()
         own = table.matching(self._pool.requirements)
         mismatches = [
-            Mismatch(key, wanted, [v for v, mask in table.index.values(key).items() if mask & own])
+            Mismatch(key, wanted, table.index.values_among(key, own))
             for key, wanted in table.described(term)
         ]
         return [
@@ -217,6 +224,7 @@ def _numbers(wanted: Requirement) -> list[int]:
 
 def _absent_devices(term: Term) -> set[str]:
     """The devices that no EC2 type with these Auto Mode labels has."""
+    spend(300)
     table = instance_table()
     term = term_of((key.replace(_SIZE_PREFIXES[AUTO_MODE], PREFIX), value) for key, value in term)
     if table.lacks_some(term):

@@ -1,5 +1,6 @@
 """The Nodes that exist now, folded by shape."""
 
+from collections import defaultdict
 from collections.abc import Sequence
 
 from msgspec.structs import replace
@@ -9,9 +10,18 @@ from webhook.capacity.fleet import Fleet
 from webhook.capacity.karpenter_reader import KarpenterPool
 from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.node_reader import NodeShape
-from webhook.capacity.source import Match, Mismatch, NodeType, SourceResult, gather, untolerated
+from webhook.capacity.source import (
+    Limit,
+    Match,
+    Mismatch,
+    NodeType,
+    SourceResult,
+    best_equipped,
+    gather,
+    untolerated,
+)
+from webhook.model.budget import spend
 from webhook.model.demand import Selection
-from webhook.model.labels import ZONE
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import Term
 from webhook.model.resources import NODES, NVIDIA_GPU
@@ -29,11 +39,13 @@ class LiveNodeSource:
         pools: Sequence[Pool],
         node_pools: Sequence[KarpenterPool],
     ) -> None:
-        self._index = fleet.index
+        self._fleet, self._index = fleet, fleet.index
         declared = {pool.name: pool for pool in pools}
         launched = {pool.name: pool for pool in node_pools}
-        self._shapes: list[tuple[int, NodeShape, tuple[Taint, ...], NodeType]] = []
-        for shape, members in fleet.members.items():
+        # For each shape, its lasting taints and all its Nodes.
+        self._taints: list[tuple[Taint, ...]] = []
+        self._whole: list[NodeType] = []
+        for number, shape in enumerate(fleet.shapes):
             limits, startup = nap.on_existing(shape.gpu_type), set[Taint]()
             if pool := declared.get(shape.pool):
                 limits += node_limit(pool)
@@ -41,8 +53,8 @@ class LiveNodeSource:
             if node_pool := launched.get(shape.karpenter_pool):
                 limits += node_pool.limits
                 startup.update(node_pool.startup_taints)
-            taints = tuple(taint for taint in shape.taints if taint not in startup)
-            self._shapes.append((members, shape, taints, replace(_node_type(shape), limits=limits)))
+            self._taints.append(tuple(taint for taint in shape.taints if taint not in startup))
+            self._whole.append(_node_type(shape, limits, fleet.totals[number]))
 
     def ask(self, selection: Selection) -> SourceResult:
         found = 0
@@ -50,36 +62,50 @@ class LiveNodeSource:
             found |= self._index.matching(term)
         if not found:
             return gather(_NAME, map(self._mismatches, selection.terms))
-        matches = []
-        for members, shape, taints, node_type in self._shapes:
-            if chosen := members & found:
-                room = {name: 0 for name in selection.devices if name not in shape.uncounted}
-                room.update(node_type.room)
-                node_type = replace(node_type, key=chosen, room=room, standing=chosen.bit_count())
-                blocked = untolerated(taints, selection)
-                matches.append(Match((node_type,), blocked, zones=self._zones(chosen)))
+        tally = self._fleet.tally(found)
+        spend(len(tally) * (3 + len(selection.devices)))
+        by_taints: defaultdict[tuple[Taint, ...], list[NodeType]] = defaultdict(list)
+        for number, count in tally.items():
+            node_type = self._some(number, count, found, selection.devices)
+            by_taints[self._taints[number]].append(node_type)
+        zones: defaultdict[tuple[Taint, ...], set[str]] = defaultdict(set)
+        for number, zone in self._fleet.places(found):
+            zones[self._taints[number]].add(zone)
+        spend(5 * len(by_taints))
+        matches = (
+            Match(
+                best_equipped(node_types, selection.devices),
+                untolerated(taints, selection),
+                zones=None if "" in zones[taints] else frozenset(zones[taints]),
+            )
+            for taints, node_types in by_taints.items()
+        )
         return SourceResult(_NAME, tuple(matches))
 
-    def _zones(self, chosen: int) -> frozenset[str] | None:
-        zones = {zone: mask & chosen for zone, mask in self._index.values(ZONE).items()}
-        all_have_one = sum(zones.values()) == chosen
-        return frozenset(zone for zone, mask in zones.items() if mask) if all_have_one else None
+    def _some(self, number: int, count: int, found: int, devices: tuple[str, ...]) -> NodeType:
+        """`count` Nodes of one shape, without the devices that they do not advertise."""
+        node_type, uncounted = self._whole[number], self._fleet.shapes[number].uncounted
+        if count < node_type.standing:
+            node_type = replace(node_type, key=(number, found), standing=count)
+        if lacking := [
+            name for name in devices if not (name in node_type.room or name in uncounted)
+        ]:
+            node_type = replace(node_type, room={**node_type.room, **dict.fromkeys(lacking, 0)})
+        return node_type
 
     def _mismatches(self, term: Term) -> list[Mismatch]:
         index = self._index
-        mismatches = [
-            Mismatch(key, wanted, index.values(key).keys(), index.keys) for key, wanted in term
-        ]
+        mismatches = [Mismatch(key, wanted, index.values(key), index.keys) for key, wanted in term]
         # If some node meets each requirement, it is their combination that none meets.
         return [
             mismatch for mismatch in mismatches if not index.meeting(mismatch.key, mismatch.wanted)
         ] or mismatches
 
 
-def _node_type(shape: NodeShape) -> NodeType:
+def _node_type(shape: NodeShape, limits: tuple[Limit, ...], count: int) -> NodeType:
     room = {name: amount for name, amount in shape.allocatable if name not in shape.uncounted}
     size = {**room, NODES: UNIT}
     if NVIDIA_GPU not in shape.uncounted:
         size[NVIDIA_GPU] = shape.cards * UNIT
     shares = -(-room[NVIDIA_GPU] // size[NVIDIA_GPU]) if shape.cards else 1
-    return NodeType(None, room, size, shares=shares, fixed=True)
+    return NodeType(shape, room, size, limits, shares, count, fixed=True)

@@ -18,6 +18,7 @@ from webhook.capacity.source import (
 )
 from webhook.machines.gce import GPU_TYPES, GpuType
 from webhook.model import labels, requirements
+from webhook.model.budget import spend
 from webhook.model.demand import Selection
 from webhook.model.findings import Problem, Rule
 from webhook.model.quantity import GIB, UNIT
@@ -193,6 +194,7 @@ def _custom_label_problems(selection: Selection) -> Iterator[Problem]:
     for key, wanted in (pair for term in selection.terms for pair in term):
         if _is_custom(key) and not wanted.may_be_absent and (wanted.named or key not in custom):
             custom[key] = wanted
+    spend(len(custom) * (10 + len(selection.tolerations) // 4))
     for key, wanted in custom.items():
         if len(wanted.named) != 1:
             yield Problem(

@@ -1,5 +1,9 @@
 """NAP's limits, which bind every node of the cluster: its own, declared pools and live Nodes."""
 
+from typing import Self
+
+from msgspec import Struct
+
 from webhook.capacity.source import Limit, MissingLimit
 from webhook.machines.gce import GPU_TYPES, is_gpu_type, nearest_gpu_type
 from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU
@@ -8,18 +12,23 @@ from webhook.policy.policy import Nap
 _TITLE = "the NAP limit"
 
 
-class NapLimits:
-    def __init__(self, nap: Nap | None) -> None:
+class NapLimits(Struct, frozen=True):
+    unlimited: bool
+    general: tuple[Limit, ...]
+    by_gpu_type: dict[str, Limit]
+
+    @classmethod
+    def of(cls, nap: Nap | None) -> Self:
         maximums = nap.limits if nap else {}
-        self.unlimited = not maximums
-        self.general = tuple(
+        general = (
             Limit(_TITLE, name, maximums[name]) for name in (CPU, MEMORY) if name in maximums
         )
-        self.by_gpu_type = {
+        by_gpu_type = {
             name: Limit(_TITLE, NVIDIA_GPU, maximum, name, bounds_gpus=True)
             for name, maximum in maximums.items()
             if is_gpu_type(name)
         }
+        return cls(not maximums, tuple(general), by_gpu_type)
 
     def on_existing(self, gpu_type: str) -> tuple[Limit, ...]:
         """For a pool that exists: a type with no limit is not capped."""

@@ -36,6 +36,7 @@ class Node(Struct, frozen=True):
     shape: NodeShape
     # Each key is followed by its value: flat and interned, thousands of nodes stay small.
     flat_labels: tuple[str, ...]
+    zone: str = ""
 
     @property
     def labels(self) -> "zip[tuple[str, str]]":
@@ -74,7 +75,7 @@ def read_node(data: dict[str, Any]) -> Node:
         uncounted=tuple(name for name, amount in awaited.items() if not amount),
     )
     flat = tuple(sys.intern(text) for pair in sorted(found.items()) for text in pair)
-    return Node(_interned(shape), flat)
+    return Node(_interned(shape), flat, sys.intern(found.get(labels.ZONE, "")))
 
 
 def _awaited_devices(

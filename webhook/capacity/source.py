@@ -4,11 +4,12 @@ A source knows labels and taints. Sizes, limits and counts are left to the engin
 result depends on the selection alone, and serves every pod with that selection.
 """
 
-from collections.abc import Callable, Collection, Hashable, Iterable, Mapping
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from typing import Protocol
 
 from msgspec import Struct
 
+from webhook.model.budget import spend
 from webhook.model.demand import Selection
 from webhook.model.findings import Problem
 from webhook.model.labels import LEGACY_ZONE, OS, ZONE
@@ -131,7 +132,8 @@ def lasting(taints: Iterable[Taint]) -> tuple[Taint, ...]:
     )
 
 
-def untolerated(taints: Iterable[Taint], selection: Selection) -> tuple[Taint, ...]:
+def untolerated(taints: Collection[Taint], selection: Selection) -> tuple[Taint, ...]:
+    spend(len(taints) * (2 + len(selection.tolerations) // 4))
     return tuple(taint for taint in taints if not tolerated(taint, selection.tolerations))
 
 
@@ -144,6 +146,15 @@ def mismatches_of(
         for key, wanted in term
         if not (wanted & has(key)).possible
     ]
+
+
+def best_equipped(node_types: list[NodeType], devices: Sequence[str]) -> tuple[NodeType, ...]:
+    """Those without the devices matter only for saying that none has them."""
+    equipped = node_types
+    for name in devices:
+        spend(len(equipped) // 16)
+        equipped = [t for t in equipped if t.room.get(name) != 0]
+    return tuple(equipped or node_types)
 
 
 def assumed_of(term: Term, has: Callable[[str], Requirement]) -> tuple[str, ...]:
@@ -167,6 +178,7 @@ def gather(source: str, by_term: Iterable[list[Match] | list[Mismatch]]) -> Sour
     failures: list[tuple[Mismatch, ...]] = []
     for found in by_term:
         matches += [item for item in found if isinstance(item, Match)]
+        spend(sum(40 if isinstance(item, Match) else 2 for item in found))
         if mismatches := tuple(item for item in found if isinstance(item, Mismatch)):
             failures.append(mismatches)
     return SourceResult(

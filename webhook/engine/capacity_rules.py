@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from webhook.engine import totals
 from webhook.engine.certainty import all_doubts, certain_matches
 from webhook.engine.fit import diagnose
+from webhook.engine.quick_fit import surely_run_together, surely_runs
 from webhook.engine.role_totals import RolePods, gang_gpu_total, joint_gpu_total, joint_partial_fit
 from webhook.engine.snapshot import Snapshot, Survey
 from webhook.model.demand import Demand, Workload
@@ -23,39 +24,52 @@ class Assessment(NamedTuple):
     unknown: list[str]
 
 
-def assess_capacity(workload: Workload, snapshot: Snapshot) -> Assessment:
+def assess_capacity(workload: Workload, snapshot: Snapshot, found: Assessment) -> None:
+    """Add to `found` as it goes, so that what is proven stands if the budget runs out."""
     demands = workload.demands
     if len(demands) > 1:
         demands = _merged(demands, snapshot)
     if len(demands) > _MAX_ROLES:
-        return Assessment([], [f"it has more than {_MAX_ROLES} roles"])
+        found.unknown.append(f"it has more than {_MAX_ROLES} roles")
+        return
     if workload.gang:
         demands = _owing_to_gang(demands, workload.gang)
-    problems: list[Problem] = []
-    unknown: list[str] = []
-    judged: list[tuple[Demand, Survey]] = []
+    roles: list[tuple[Demand, Survey]] = []
     for demand in demands:
-        prefix = f"{demand.role}: " if demand.role else ""
         if reason := snapshot.why_unjudged(demand.pod):
-            unknown.append(prefix + reason)
+            found.unknown.append(_prefix(demand) + reason)
             continue
-        survey = snapshot.survey(demand.pod, workload)
-        if not survey.uncertain:
-            judged.append((demand, survey))
         if demand.pod.unmodelled and demand.most > 1:
-            unknown.append(f"{prefix}podfit does not model its {demand.pod.unmodelled}")
-        surge = totals.needs_surge(workload.rolling_update, demand.most)
-        if totals.surely_runs(demand.pod, survey, max(1, demand.most + surge)):
-            continue
-        found = [] if survey.uncertain else _role_problems(demand, survey, workload.together, surge)
-        problems += (replace(p.prefixed(prefix), optional=not demand.least) for p in found)
-        if not any(problem.rule.outlook for problem in found):
-            unknown += (prefix + doubt for doubt in _doubts(demand, survey))
-    if len(judged) > 1:
+            found.unknown.append(
+                f"{_prefix(demand)}podfit does not model its {demand.pod.unmodelled}"
+            )
+        roles.append((demand, snapshot.survey(demand.pod, workload)))
+    if len(roles) > 1 and surely_run_together([(d.pod, survey, d.most) for d, survey in roles]):
+        return
+    for demand, survey in roles:
+        _assess_role(demand, survey, workload, found)
+    if len(roles) > 1 and len(judged := [role for role in roles if not role[1].uncertain]) > 1:
         # A pod that is not judged may be one of the gang, and costs no known GPU.
         gang = workload.gang - sum(d.most for d in demands) + sum(d.most for d, _ in judged)
-        problems += _joint_problems(judged, problems, gang, workload.together)
-    return Assessment(problems, unknown)
+        found.problems.extend(
+            list(_joint_problems(judged, found.problems, gang, workload.together))
+        )
+
+
+def _prefix(demand: Demand) -> str:
+    return f"{demand.role}: " if demand.role else ""
+
+
+def _assess_role(demand: Demand, survey: Survey, workload: Workload, found: Assessment) -> None:
+    surge = totals.needs_surge(workload.rolling_update, demand.most)
+    if surely_runs(demand.pod, survey, max(1, demand.most + surge)):
+        return
+    own = [] if survey.uncertain else _role_problems(demand, survey, workload.together, surge)
+    found.problems.extend(
+        replace(p.prefixed(_prefix(demand)), optional=not demand.least) for p in own
+    )
+    if not any(problem.rule.outlook for problem in own):
+        found.unknown.extend(_prefix(demand) + doubt for doubt in _doubts(demand, survey))
 
 
 def _doubts(demand: Demand, survey: Survey) -> list[str]:

@@ -7,6 +7,7 @@ from msgspec.structs import replace
 from webhook.capacity.source import Match, NodeType, SourceResult
 from webhook.engine.counting import pods_per_node
 from webhook.engine.snapshot import Survey
+from webhook.model.budget import spend
 from webhook.model.demand import Pod
 from webhook.model.text import listing
 
@@ -37,6 +38,7 @@ def all_doubts(pod: Pod, survey: Survey) -> Iterator[str]:
 
 
 def certain_matches(pod: Pod, survey: Survey) -> list[Match]:
+    spend(sum(len(match.node_types) for match in survey.clear) * (3 + len(pod.requests) // 4))
     return [
         replace(match, node_types=tuple(t for t in match.node_types if not gaps(pod, match, t)))
         for match in survey.clear

@@ -4,12 +4,13 @@ Every count is an upper bound on the truth, so "fewer than needed" is a proof.
 """
 
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Hashable, Iterable, Mapping, Sequence
 from types import MappingProxyType
 from typing import NamedTuple
 
 from webhook.capacity.source import Limit, NodeType
 from webhook.engine.knapsack import Item, most_pods
+from webhook.model.budget import spend
 from webhook.model.quantity import UNIT
 from webhook.model.resources import NVIDIA_GPU, PODS
 
@@ -49,6 +50,8 @@ def pods_per_node(node_type: NodeType, requests: Mapping[str, int]) -> int:
     most = room[PODS] // UNIT if PODS in room else UNBOUNDED
     for resource, amount in requests.items():
         if resource in room and room[resource] // amount < most:
+            if room[resource] < amount:
+                return 0
             most = room[resource] // amount
     return most
 
@@ -102,9 +105,10 @@ def count_pods(slots: Iterable[Slot]) -> Count:
     """Node types under one limit compete for it; their standing nodes are there regardless."""
     distinct: dict[object, Slot] = {}
     for slot in slots:
-        earlier = distinct.get(slot.node_type.key)
+        spend(3)
+        earlier = distinct.get(key := _identity(slot))
         if slot.per_node and (earlier is None or earlier.per_node < slot.per_node):
-            distinct[slot.node_type.key] = slot
+            distinct[key] = slot
     usable = [slot for slot in distinct.values() if slot.nodes]
     count = _count(usable or list(distinct.values()))
     standing: Counter[Limit] = Counter()
@@ -114,24 +118,39 @@ def count_pods(slots: Iterable[Slot]) -> Count:
     return count._replace(standing=standing)
 
 
+def _identity(slot: Slot) -> Hashable:
+    """Of the node types that only limits hold back, and that cost the same, the best is enough."""
+    node_type = slot.node_type
+    if node_type.standing or not slot.grows:
+        return node_type.key
+    return slot.limits, node_type.shares, *[node_type.size.get(x.resource) for x in slot.limits]
+
+
 def _count(slots: Sequence[Slot]) -> Count:
     pods, limits = 0, list[Limit]()
-    while sharing := Counter(limit for slot in slots for limit in slot.limits):
-        # The widest limit goes first: a cluster's CPUs, then a GPU type, then one pool's nodes.
-        widest = sharing.most_common(1)[0][0]
-        inside = [slot for slot in slots if widest in slot.limits]
-        slots = [slot for slot in slots if widest not in slot.limits]
+    spend(3 * len(slots))
+    under: dict[Limit, list[int]] = {}
+    for position, slot in enumerate(slots):
+        for limit in slot.limits:
+            under.setdefault(limit, []).append(position)
+    left = dict(enumerate(slots))
+    # The widest limit goes first: a cluster's CPUs, then a GPU type, then one pool's nodes.
+    for widest in sorted(under, key=lambda limit: -len(under[limit])):
+        if not (inside := [left.pop(position) for position in under[widest] if position in left]):
+            continue
+        spend(20 + 5 * len(inside))
         by_others = _count([_without(slot, widest) for slot in inside])
         by_widest = Count(_within(widest, inside), (widest,))
         tighter = by_widest if by_widest.pods < by_others.pods else by_others
         pods += tighter.pods
         limits += tighter.limits
-    pods += sum(slot.per_node * slot.nodes for slot in slots)
+    pods += sum(slot.per_node * slot.nodes for slot in left.values())
     return Count(min(pods, UNBOUNDED), tuple(dict.fromkeys(limits)))
 
 
 def _without(slot: Slot, limit: Limit) -> Slot:
-    return slot._replace(limits=tuple(other for other in slot.limits if other != limit))
+    limits = tuple(other for other in slot.limits if other != limit)
+    return Slot(slot.node_type, slot.requests, slot.per_node, limits, slot.grows)
 
 
 def _within(limit: Limit, slots: Sequence[Slot]) -> int:

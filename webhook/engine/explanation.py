@@ -92,7 +92,7 @@ def explain(
     if snapshot.kinds.traits(workload).follows_nodes:
         roles = [("", cannot_tell(f"a {workload.ref.kind} follows the nodes"))]
     elif not judged.demands:
-        roles = [("", cannot_tell(workload.elsewhere or "no pod template was read"))]
+        roles = [("", cannot_tell(workload.unjudged or "no pod template was read"))]
     else:
         roles = [(d.role, source_fits(judged, d, snapshot)) for d in judged.demands]
     hopeless = (

@@ -5,7 +5,8 @@ from typing import NamedTuple
 
 from webhook.capacity.source import Limit, Match, NodeType, SourceResult
 from webhook.engine import reasons
-from webhook.engine.counting import node_charge, pod_charge, pods_per_node
+from webhook.engine.counting import node_charge, pod_charge, pods_per_node, runs_alone
+from webhook.model.budget import spend
 from webhook.model.demand import Pod, Selection
 from webhook.model.findings import Problem
 from webhook.model.resources import GPUS
@@ -31,12 +32,19 @@ def diagnose(pod: Pod, selection: Selection, results: Sequence[SourceResult]) ->
     matches = [match for result in results for match in result.matches]
     if not matches:
         return [reasons.no_matching_node(selection, results)]
+    if any(
+        m.clear and runs_alone(t, pod.requests, 1, 1) for m in matches for t in m.node_types[:1]
+    ):
+        # Only the totals are in question.
+        return []
     pairs = [(match, node_type) for match in matches for node_type in match.node_types]
+    spend(len(pairs) * (1 + len(pod.requests) // 8))
     candidates = [_candidate(m, t, pod) for m, t in pairs if pods_per_node(t, pod.requests)]
     if within_gpu_limits := [c for c in candidates if not c.over_gpu_limits]:
         return _lesser_problems(_least_obstructed(within_gpu_limits), selection, results)
     node_types = [node_type for _, node_type in pairs]
     if not candidates:
+        spend(len(pairs) * (1 + len(pod.requests) // 4))
         exceeded = [over for result in results for over in _exceeded_by_request(result, pod)]
         problems = [reasons.gpu_limit(pod, exceeded, node_types)] if exceeded else []
         everywhere = (p for p in matches[0].problems if all(p in m.problems for m in matches))
@@ -53,6 +61,7 @@ def _is_on_gpus(limit: Limit, pod: Pod) -> bool:
 
 
 def _candidate(match: Match, node_type: NodeType, pod: Pod) -> Candidate:
+    spend(7 + len(match.problems))
     exceeded = [
         reasons.ExceededLimit(limit, charge, node_type.shares)
         for limit in (() if node_type.standing else node_type.limits)

@@ -1,13 +1,42 @@
 """The tolerations that a pod's selectors and requests imply."""
 
+from collections import defaultdict
+from functools import lru_cache
+from itertools import chain
+
 from msgspec.structs import replace
 
-from webhook.model.demand import Selection
+from webhook.model.budget import Memo
+from webhook.model.demand import Pod, Selection
 from webhook.model.resources import is_accelerator
-from webhook.model.taints import Taint, tolerated, tolerated_by_name
+from webhook.model.taints import Taint, Toleration, tolerated
 from webhook.policy.policy import Policy
 from webhook.policy.provider import InjectRule, Provider
 from webhook.policy.providers import ORDINARY_VALUED_LABELS
+
+_MEMO_BYTES = 4 * 2**20
+
+
+class Injector:
+    """One policy's injections. It outlives every change of capacity."""
+
+    def __init__(self, policy: Policy) -> None:
+        self.policy = policy
+        self._settings_for = lru_cache(512)(policy.settings_for)
+        self._missing = Memo[Selection, tuple[Taint, ...]](
+            lambda selection: missing_taints(selection, policy),
+            lambda selection, _: selection.weight + 400,
+            _MEMO_BYTES,
+        )
+        self.as_scheduled = Memo[tuple[Selection, tuple[Taint, ...]], Selection](
+            lambda key: _as_scheduled(*key, policy.provider),
+            lambda _, selection: selection.weight + 800,
+            _MEMO_BYTES,
+        )
+
+    def injected(self, pod: Pod, namespace: str) -> tuple[Taint, ...]:
+        is_covered = pod.wants_injection and self._settings_for(namespace).inject
+        return self._missing(pod.selection) if is_covered else ()
 
 
 def missing_taints(
@@ -21,16 +50,19 @@ def missing_taints(
         asked += [Taint(name) for name in selection.devices if is_accelerator(name)]
     if provider.is_harmful:
         asked = [taint for taint in asked if not provider.is_harmful(taint, selection)]
-    is_covered = tolerated if keyless_counts else tolerated_by_name
-    tolerations, missing = list(selection.tolerations), []
+    by_key: defaultdict[str, list[Toleration]] = defaultdict(list)
+    for toleration in selection.tolerations:
+        by_key[toleration.key].append(toleration)
+    missing = []
     for taint in asked:
-        if not is_covered(as_on_nodes(taint, provider), tolerations):
+        tolerations = chain(by_key[taint.key], by_key[""] if keyless_counts else ())
+        if not tolerated(as_on_nodes(taint, provider), tolerations):
             missing.append(taint)
-            tolerations.append(taint.toleration())
+            by_key[taint.key].append(taint.toleration())
     return tuple(missing)
 
 
-def as_scheduled(
+def _as_scheduled(
     selection: Selection, injected: tuple[Taint, ...], provider: Provider
 ) -> Selection:
     """The selection that the scheduler sees, once podfit and the platform have added to it."""

@@ -5,6 +5,8 @@ from fractions import Fraction
 from math import gcd
 from typing import NamedTuple
 
+from webhook.model.budget import spend
+
 # The search is exact for the handful of node sizes of a GPU type. Past these bounds it
 # settles for an estimate that can only be too high, which can cost a warning but never
 # causes one.
@@ -44,6 +46,7 @@ def most_pods(budget: int, items: Iterable[Item]) -> int:
                 return
             if (steps := steps + 1) > _MAX_STEPS:
                 raise _TooManySteps
+            spend(4)
             search(others, remaining, pods)
 
     try:
@@ -62,6 +65,7 @@ def _worth_trying(budget: int, items: Iterable[Item]) -> list[Item]:
     kinds: list[Item] = []
     endless: list[Item] = []
     for cost, pods in sorted(available, key=lambda kind: (kind[0], -kind[1])):
+        spend(3 + len(endless) // 4)
         if not any(cost // other.cost * other.pods >= pods for other in endless):
             kinds.append(Item(cost, pods, available[cost, pods]))
             if kinds[-1].available >= budget // cost:

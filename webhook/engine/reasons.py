@@ -6,6 +6,7 @@ from typing import NamedTuple
 from webhook.capacity.source import Limit, Mismatch, MissingLimit, NodeType, SourceResult
 from webhook.engine import phrases
 from webhook.engine.counting import pods_per_node
+from webhook.model.budget import spend
 from webhook.model.demand import Pod, Selection
 from webhook.model.findings import Problem, Rule
 from webhook.model.quantity import UNIT, format_amount
@@ -203,7 +204,8 @@ def no_matching_node(selection: Selection, results: Sequence[SourceResult]) -> P
         fix = "Check the pools' requirements."
         return Problem(Rule.NO_MATCHING_NODE, "no source can make a node at all", fix=fix)
     nearest_failure = min(failures, key=len)
-    everywhere = [m for m in nearest_failure if all(m.key in (o.key for o in f) for f in failures)]
+    keys = set.intersection(*({mismatch.key for mismatch in failure} for failure in failures))
+    everywhere = [mismatch for mismatch in nearest_failure if mismatch.key in keys]
     if everywhere:
         wanted = listing(mismatch.wanted.spell(mismatch.key) for mismatch in everywhere)
     else:
@@ -223,7 +225,11 @@ def _spelling_hint(
     """From what all the sources have for this one label."""
     key, named = mismatch.key, mismatch.wanted.named
     alike = [other for failure in failures for other in failure if other.key == key]
-    values = {value for other in alike for value in other.values}
+    spend(
+        sum(len(other.values) + len(other.keys) for other in alike) // 16
+        + sum(map(len, failures)) // 8
+    )
+    values = set[str]().union(*(other.values for other in alike))
     if not named.isdisjoint(values):
         # It is there, but not together with the rest.
         return ""

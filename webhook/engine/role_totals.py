@@ -12,6 +12,7 @@ from webhook.capacity.source import Limit, NodeType
 from webhook.engine import phrases
 from webhook.engine.counting import Count, count_pods, pods_per_node, slot_for
 from webhook.engine.totals import holds_somewhere, room_within
+from webhook.model.budget import spend
 from webhook.model.demand import Demand
 from webhook.model.findings import Problem, Rule
 from webhook.model.quantity import UNIT, format_amount
@@ -93,6 +94,7 @@ def joint_partial_fit(roles: Sequence[RolePods]) -> Problem | None:
 
 
 def _shortages(roles: Sequence[RolePods], resources: list[str], proof: bool) -> Iterator[_Shortage]:
+    spend(sum(len(role.node_types) for role in roles))
     usable = [
         role._replace(
             node_types=[t for t in role.node_types if pods_per_node(t, role.demand.pod.requests)]
@@ -114,6 +116,7 @@ def _shortages(roles: Sequence[RolePods], resources: list[str], proof: bool) -> 
 def _count_grains(
     node_types: Sequence[NodeType], resource: str, grain: int, *, proof: bool
 ) -> Count:
+    spend(len(node_types))
     return count_pods(
         slot_for(_only(t, resource), {resource: grain}, proof=proof) for t in node_types
     )
@@ -127,6 +130,7 @@ def _only(node_type: NodeType, resource: str) -> NodeType:
 
 def _rivalries(roles: list[RolePods]) -> Iterator[list[RolePods]]:
     """The roles confined to each role's limits, and then all roles."""
+    spend(sum(len(role.node_types) for role in roles) // 2)
     limits = [role.limits for role in roles]
     for bound in dict.fromkeys([*limits, frozenset().union(*limits)]):
         rivals = [role for role, own in zip(roles, limits, strict=True) if own <= bound]

@@ -1,13 +1,12 @@
 """Policy, capacity and kinds at one moment. It never changes, so it can remember results."""
 
-from functools import lru_cache
-from typing import NamedTuple
-
-from msgspec.structs import replace
+from collections.abc import Iterator, Sequence
+from functools import cached_property
 
 from webhook.capacity.inventory import Inventory, build_sources, is_described
+from webhook.capacity.remembered import RememberedSource
 from webhook.capacity.source import Match, SourceResult
-from webhook.engine.inject import as_scheduled, missing_taints
+from webhook.engine.inject import Injector
 from webhook.engine.resolve import resolve
 from webhook.model.demand import Pod, Selection, Workload
 from webhook.model.resources import NVIDIA_GPU, is_gpu_fraction
@@ -15,74 +14,67 @@ from webhook.model.taints import Taint
 from webhook.policy.policy import Policy
 from webhook.workloads.kinds import BUILT_IN_KINDS, Kinds
 
-# A cluster has far fewer distinct selections than this; the bound keeps memory flat.
-_REMEMBERED = 512
-# Each term is put to every source, and one thread serves all requests.
-_MAX_TERMS = 32
 
+class Survey:
+    """The sources' results for one selection. A source is asked only when its turn comes."""
 
-class Survey(NamedTuple):
-    """Every source's result for one selection."""
+    def __init__(self, selection: Selection, sources: Sequence[RememberedSource]) -> None:
+        self.selection, self._unasked = selection, iter(sources)
+        self._results: list[SourceResult] = []
 
-    selection: Selection
-    results: tuple[SourceResult, ...]
-    # True if some source cannot tell.
-    uncertain: bool
-    # The matches on which nothing but size or a limit can stop the pod.
-    clear: tuple[Match, ...]
+    def __iter__(self) -> Iterator[SourceResult]:
+        yield from self._results
+        for source in self._unasked:
+            if result := source.ask(self.selection):
+                self._results.append(result)
+                yield result
 
+    @cached_property
+    def results(self) -> list[SourceResult]:
+        return list(self)
 
-def _as_if_tolerated(result: SourceResult) -> SourceResult:
-    matches = (
-        replace(m, untolerated=(), hoped_for=m.untolerated) if m.untolerated else m
-        for m in result.matches
-    )
-    return replace(result, matches=tuple(matches))
+    @property
+    def uncertain(self) -> bool:
+        return any(result.unknown for result in self.results)
+
+    @property
+    def clear(self) -> list[Match]:
+        """The matches on which nothing but size or a limit can stop the pod."""
+        return [match for result in self.results for match in result.matches if match.clear]
 
 
 class Snapshot:
     def __init__(
-        self, policy: Policy, inventory: Inventory | None = None, kinds: Kinds = BUILT_IN_KINDS
+        self,
+        policy: Policy,
+        inventory: Inventory | None = None,
+        kinds: Kinds = BUILT_IN_KINDS,
+        earlier: "Snapshot | None" = None,
     ) -> None:
+        """What the `earlier` snapshot knows is kept, as far as it still holds."""
         self.policy, self.kinds = policy, kinds
         self.inventory = inventory or Inventory()
         self.judges_capacity = is_described(policy, self.inventory)
-        # The closures do not refer to the snapshot, so an outdated one is freed at once.
-        sources = build_sources(policy, self.inventory)
-
-        @lru_cache(_REMEMBERED)
-        def missing(selection: Selection) -> tuple[Taint, ...]:
-            return missing_taints(selection, policy)
-
-        @lru_cache(_REMEMBERED)
-        def survey(selection: Selection, injected: tuple[Taint, ...]) -> Survey:
-            selection = as_scheduled(selection, injected, policy.provider)
-            results = tuple(filter(None, (source.ask(selection) for source in sources)))
-            if selection.more_tolerations_possible:
-                results = tuple(map(_as_if_tolerated, results))
-            clear = tuple(m for result in results for m in result.matches if m.clear)
-            return Survey(selection, results, any(result.unknown for result in results), clear)
-
-        self._missing, self._survey = missing, survey
-        self._settings_for = lru_cache(_REMEMBERED)(policy.settings_for)
+        self._sources: tuple[RememberedSource, ...] = build_sources(
+            policy, self.inventory, earlier._sources if earlier else ()
+        )
+        is_same = earlier and earlier.policy is policy
+        self._injector: Injector = earlier._injector if earlier and is_same else Injector(policy)
 
     def injected(self, pod: Pod, namespace: str) -> tuple[Taint, ...]:
-        if pod.wants_injection and self._settings_for(namespace).inject:
-            if pod.oversized:
-                return missing_taints(pod.selection, self.policy)
-            return self._missing(pod.selection)
-        return ()
+        return self._injector.injected(pod, namespace)
 
     def survey(self, pod: Pod, workload: Workload) -> Survey:
         resolved = resolve(pod, workload, self.policy, self.inventory)
-        return self._survey(resolved.selection, self.injected(pod, workload.ref.namespace))
+        injected = self.injected(pod, workload.ref.namespace)
+        return Survey(self._injector.as_scheduled((resolved.selection, injected)), self._sources)
 
     def why_unjudged(self, pod: Pod) -> str:
         """Why no source can be asked about this pod; empty if they can."""
         devices, provider = pod.selection.devices, self.policy.provider
         if pod.pinned:
             return "it is pinned to a node"
-        if pod.oversized or len(pod.selection.terms) > _MAX_TERMS:
+        if pod.oversized:
             return "its selectors and tolerations are too many to fit"
         if pod.fragment:
             return "it has no containers, so it is only part of a manifest"

@@ -60,15 +60,20 @@ def only_shrinks(new: Workload, old: Workload) -> bool:
     )
 
 
-def is_no_worse(
-    new: Workload, denials: Sequence[Problem], old: Workload, old_denials: Sequence[Problem]
-) -> bool:
+def has_grown(new: Workload, denials: Sequence[Problem], old: Workload) -> bool:
     """Totals are compared, not roles: those may be renamed or regrouped."""
     only_gpus = all(problem.rule in GPU_RULES for problem in denials)
-    new_run, old_run = _smallest_run(new), _smallest_run(old)
-    sizes = zip(_size(new_run, only_gpus), _size(old_run, only_gpus), strict=True)
-    if not old_denials or any(now > before for now, before in sizes):
+    sizes = _size(_smallest_run(new), only_gpus), _size(_smallest_run(old), only_gpus)
+    return any(now > before for now, before in zip(*sizes, strict=True))
+
+
+def fits_as_well(
+    new: Workload, denials: Sequence[Problem], old: Workload, old_denials: Sequence[Problem]
+) -> bool:
+    """For an update that has not grown."""
+    if not old_denials:
         return False
+    new_run, old_run = _smallest_run(new), _smallest_run(old)
     if _gpus_by_type(new_run) <= _gpus_by_type(old_run):
         return True
     # GPUs have moved to another type, which is worse if less of the workload fits.

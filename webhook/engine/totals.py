@@ -1,14 +1,13 @@
 """Whether all the pods of one template can run at once."""
 
 from bisect import bisect_left
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
 
 from webhook.capacity.source import Limit, Match, NodeType
 from webhook.engine import phrases
-from webhook.engine.certainty import gaps
 from webhook.engine.counting import (
     UNBOUNDED,
     Count,
@@ -17,10 +16,10 @@ from webhook.engine.counting import (
     node_charge,
     pod_charge,
     pods_per_node,
-    runs_alone,
     slot_for,
 )
 from webhook.engine.snapshot import Survey
+from webhook.model.budget import OverBudgetError, spend
 from webhook.model.demand import Pod, Repulsion, RollingUpdate
 from webhook.model.findings import Problem, Rule
 from webhook.model.labels import HOSTNAME, LEGACY_ZONE, ZONE
@@ -28,7 +27,7 @@ from webhook.model.quantity import UNIT
 from webhook.model.resources import GPUS, NODES
 from webhook.model.text import listing, plural
 
-_ZONE_KEYS = (ZONE, LEGACY_ZONE)
+ZONE_KEYS = (ZONE, LEGACY_ZONE)
 # Far above any real limit, and small enough to search.
 _HIGHEST_SUGGESTION = 2**40
 
@@ -42,43 +41,30 @@ class Room(NamedTuple):
 
 
 def all_node_types(survey: Survey) -> list[NodeType]:
+    spend(sum(len(m.node_types) for result in survey.results for m in result.matches) // 3)
     matches = (match for result in survey.results for match in result.matches)
     return list(
         {node_type.key: node_type for match in matches for node_type in match.node_types}.values()
     )
 
 
-def holds_somewhere(pod: Pod, node_types: Iterable[NodeType]) -> bool:
+def holds_somewhere(pod: Pod, node_types: Sequence[NodeType]) -> bool:
     return any(pods_per_node(node_type, pod.requests) for node_type in node_types)
 
 
-def _per_node(repulsions: Sequence[Repulsion]) -> int:
-    apart = any(r.topology_key == HOSTNAME or r.topology_key in _ZONE_KEYS for r in repulsions)
+def per_node_of(repulsions: Sequence[Repulsion]) -> int:
+    apart = any(r.topology_key == HOSTNAME or r.topology_key in ZONE_KEYS for r in repulsions)
     return 1 if apart else UNBOUNDED
 
 
-def surely_runs(pod: Pod, survey: Survey, count: int) -> bool:
-    """The quick answer for nearly every workload: one kind of node is enough by itself."""
-    per_node = UNBOUNDED
-    if pod.repulsions and count > 1:
-        if any(r.topology_key in _ZONE_KEYS for r in pod.repulsions):
-            return False
-        per_node = _per_node(pod.repulsions)
-    return any(
-        runs_alone(node_type, pod.requests, count, per_node) and not gaps(pod, match, node_type)
-        for match in survey.clear
-        for node_type in match.node_types
-    )
-
-
 def room_for(pod: Pod, matches: Sequence[Match], repulsions: Sequence[Repulsion]) -> Room:
-    per_node = _per_node(repulsions)
+    per_node = per_node_of(repulsions)
     count = count_pods(
         slot_for(node_type, pod.requests, per_node=per_node)
         for m in matches
         for node_type in m.node_types
     )
-    if any(r.topology_key in _ZONE_KEYS for r in repulsions) and all(m.zones for m in matches):
+    if any(r.topology_key in ZONE_KEYS for r in repulsions) and all(m.zones for m in matches):
         zones = len({zone for match in matches for zone in match.zones or ()})
         if zones < count.pods:
             cause = f"anti-affinity allows one per zone, in {plural(zones, 'zone')}"
@@ -91,7 +77,7 @@ def room_for(pod: Pod, matches: Sequence[Match], repulsions: Sequence[Repulsion]
 
 def zones_are_unknown(pod: Pod, survey: Survey) -> bool:
     """Whether its pods need one zone each, and the zones cannot be counted."""
-    by_zone = any(r.topology_key in _ZONE_KEYS for r in pod.repulsions)
+    by_zone = any(r.topology_key in ZONE_KEYS for r in pod.repulsions)
     return by_zone and not all(match.zones for match in survey.clear)
 
 
@@ -191,5 +177,9 @@ def _enough(limit: Limit, pod: Pod, slots: Sequence[Slot], count: int) -> int | 
 
     largest = max(slot.node_type.size.get(limit.resource, pod.gpus) for slot in slots) // UNIT
     highest = min(limit.maximum // UNIT + count * max(1, largest), _HIGHEST_SUGGESTION)
-    lowest = bisect_left(range(highest + 1), True, key=fits_at)
+    try:
+        lowest = bisect_left(range(highest + 1), True, key=fits_at)
+    except OverBudgetError:
+        # The denial is proven already, and stands without the figure.
+        return None
     return lowest if lowest <= highest else None

@@ -9,6 +9,7 @@ from webhook.engine.capacity_rules import Assessment, assess_capacity
 from webhook.engine.context import Context
 from webhook.engine.pod_rules import CHECKS, daemon_problems
 from webhook.engine.snapshot import Snapshot
+from webhook.model.budget import Budget, OverBudgetError, spend
 from webhook.model.demand import Peak, Workload
 from webhook.model.findings import Action, Finding, Outlook, Problem, Rule, Verdict
 from webhook.model.taints import Taint
@@ -17,6 +18,10 @@ from webhook.model.text import plural, printable
 __all__ = ["Context", "injected", "judge", "scaled"]
 
 _IMPORTANCE = {rule: rank for rank, rule in enumerate(Rule)}
+# With the reading of a 200 kB review, this keeps it within about 50 ms of CPU.
+_STEPS = 30_000
+_OVER_BUDGET = "judging it takes more work than one review may do"
+_NO_WORSE = "this update makes nothing worse"
 _STUCK = (Outlook.NEVER, Outlook.PARTIAL)
 _DELETED = Verdict(unknown=("it is being deleted",))
 _ALONE = Context()
@@ -25,12 +30,15 @@ _ALONE = Context()
 def judge(workload: Workload, snapshot: Snapshot, context: Context = _ALONE) -> Verdict:
     if workload.deleting:
         return _DELETED
-    problems, unknown = _assess(workload, snapshot, context)
-    findings = _findings(workload, problems, snapshot, context) if problems else ()
-    if any(p.rule.outlook in _STUCK and not p.optional for p in problems):
+    with Budget(_STEPS):
+        problems, unknown = _assess(workload, snapshot, context)
+        findings = _findings(workload, problems, snapshot, context) if problems else ()
+    over_budget = _OVER_BUDGET in unknown
+    if problems and any(p.rule.outlook in _STUCK and not p.optional for p in problems):
         # It is known not to fit, whatever else is not known.
         unknown = []
-    return Verdict(findings, injected(workload, snapshot), tuple(problems), tuple(unknown))
+    taints = injected(workload, snapshot)
+    return Verdict(findings, taints, tuple(problems), tuple(unknown), over_budget)
 
 
 def injected(workload: Workload, snapshot: Snapshot) -> tuple[Taint, ...]:
@@ -50,68 +58,70 @@ def scaled(workload: Workload, replicas: int) -> Workload:
 
 
 def _assess(workload: Workload, snapshot: Snapshot, context: Context) -> Assessment:
-    if workload.elsewhere:
-        return Assessment([], [workload.elsewhere])
-    if snapshot.kinds.traits(workload).follows_nodes:
-        pod = workload.demands[0].pod
-        is_covered = snapshot.injected(pod, workload.ref.namespace)
-        problems = list(daemon_problems(pod, snapshot.policy)) if is_covered else []
-        unknown = [f"a {workload.ref.kind} follows the nodes"]
+    if workload.unjudged:
+        return Assessment([], [workload.unjudged])
+    found, own = Assessment([], []), list[Problem]()
+    try:
+        for demand in workload.demands:
+            # Reading it was work too.
+            spend(50 + demand.pod.selection.weight // 150 + 2 * len(demand.pod.requests))
+            for check in () if demand.pod.pinned else CHECKS:
+                own += check(demand.pod, workload, snapshot, context)
+        _assess_nodes(workload, snapshot, context, found)
+    except OverBudgetError:
+        found.unknown.append(_OVER_BUDGET)
+    if not (own or context.outdated):
+        return found
+    # A source may raise the same rule, but the pod's own finding says it better.
+    rules = {problem.rule for problem in own}
+    others = (p for p in found.problems if p.rule not in rules)
+    doubted = (replace(problem, doubt=problem.doubt or context.outdated) for problem in others)
+    return Assessment([*doubted, *dict.fromkeys(own)], found.unknown)
+
+
+def _assess_nodes(
+    workload: Workload, snapshot: Snapshot, context: Context, found: Assessment
+) -> None:
+    if workload.peak:
+        _assess_peak(workload, workload.peak, snapshot, context, found)
+    elif not workload.demands:
+        found.unknown.append("no pod template was read")
+    elif snapshot.kinds.traits(workload).follows_nodes:
+        found.unknown.append(f"a {workload.ref.kind} follows the nodes")
+        if snapshot.injected(pod := workload.demands[0].pod, workload.ref.namespace):
+            found.problems.extend(daemon_problems(pod, snapshot.policy))
     else:
-        problems, unknown = (
-            _assess_peak(workload, workload.peak, snapshot, context)
-            if workload.peak
-            else _assess_pods(workload, snapshot)
-        )
-        if context.outdated:
-            problems = [replace(problem, doubt=context.outdated) for problem in problems]
-    own = [
-        problem
-        for demand in workload.demands
-        if not demand.pod.pinned
-        for check in CHECKS
-        for problem in check(demand.pod, workload, snapshot, context)
-    ]
-    if own:
-        # A source may raise the same rule, but the pod's own finding says it better.
-        rules = {problem.rule for problem in own}
-        problems = [*(p for p in problems if p.rule not in rules), *dict.fromkeys(own)]
-    return Assessment(problems, unknown)
-
-
-def _assess_pods(workload: Workload, snapshot: Snapshot) -> Assessment:
-    if not workload.demands:
-        return Assessment([], ["no pod template was read"])
-    return assess_capacity(workload, snapshot)
+        assess_capacity(workload, snapshot, found)
 
 
 def _assess_peak(
-    autoscaler: Workload, peak: Peak, snapshot: Snapshot, context: Context
-) -> Assessment:
+    autoscaler: Workload, peak: Peak, snapshot: Snapshot, context: Context, found: Assessment
+) -> None:
     if not peak.replicas:
-        return Assessment([], [])
+        return
     # KEDA's own HPA does not show the cron windows that its ScaledObject does.
     if autoscaler.judged_owner:
-        return Assessment([], [f"its {autoscaler.judged_owner} is judged instead"])
+        found.unknown.append(f"its {autoscaler.judged_owner} is judged instead")
+        return
     target = context.find(peak.target) if peak.target else autoscaler
     if target is None or not any(demand.per_replica for demand in target.demands):
-        return Assessment([], ["podfit has not read the workload that it scales"])
+        found.unknown.append("podfit has not read the workload that it scales")
+        return
     # No pod is owed at the peak, so every total is a partial fit.
     demands = tuple(replace(d, least=0) for d in scaled(target, peak.replicas).demands)
-    at_peak = replace(target, demands=demands, rolling_update=None)
+    at_peak = Assessment([], found.unknown)
+    assess_capacity(replace(target, demands=demands, rolling_update=None), snapshot, at_peak)
     unit = (
         f"{plural(peak.replicas, 'replica')} of {target.ref.name}"
         if peak.target
         else plural(peak.replicas, "Job")
     )
-    found, unknown = assess_capacity(at_peak, snapshot)
-    problems = [
+    found.problems.extend(
         problem.prefixed(f"at the peak of {unit} ({peak.source}), ")
-        for problem in found
+        for problem in at_peak.problems
         # The target has its own warnings; only those about limits bear repeating.
         if target is autoscaler or problem.rule in (Rule.PARTIAL_FIT, Rule.GPU_LIMIT)
-    ]
-    return Assessment(problems, unknown)
+    )
 
 
 def _findings(
@@ -159,7 +169,12 @@ def _excuse(
         return "its controller must be free to change it"
     if not (denials and old) or softening.why_waiting(old, snapshot.policy):
         return ""
-    no_worse = softening.only_shrinks(workload, old) or softening.is_no_worse(
-        workload, denials, old, _denials(old, _assess(old, snapshot, context).problems, snapshot)
-    )
-    return "this update makes nothing worse" if no_worse else ""
+    if softening.only_shrinks(workload, old):
+        return _NO_WORSE
+    if softening.has_grown(workload, denials, old):
+        return ""
+    problems, unknown = _assess(old, snapshot, context)
+    if _OVER_BUDGET in unknown:
+        return "it has not grown"
+    old_denials = _denials(old, problems, snapshot)
+    return _NO_WORSE if softening.fits_as_well(workload, denials, old, old_denials) else ""

@@ -82,7 +82,7 @@ class InstanceTable:
         """Whether the term asks for a machine that may be newer than the table."""
         return any(
             not self.index.meeting(key, wanted)
-            or (key in _NAMING_KEYS and not wanted.named <= self.index.values(key).keys())
+            or (key in _NAMING_KEYS and any(n not in self.index.values(key) for n in wanted.named))
             for key, wanted in self.described(term)
             if key != ARCH
         )

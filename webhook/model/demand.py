@@ -23,6 +23,8 @@ class Selection(Struct, frozen=True, cache_hash=True):
     zero_devices: tuple[str, ...] = ()
     # A RuntimeClass, a queue or a gate's controller may add some; a missing one proves nothing.
     more_tolerations_possible: bool = False
+    # About how many bytes of memory it holds.
+    weight: int = 0
 
 
 class PodAffinity(Struct, frozen=True):
@@ -125,5 +127,5 @@ class Workload(Struct, frozen=True):
     resource_version: str = ""
     # True if it has a controller, of any kind.
     controlled: bool = False
-    # Why its pods are not this cluster's to place; empty if they are.
-    elsewhere: str = ""
+    # Why its pods were not read; empty if they were.
+    unjudged: str = ""

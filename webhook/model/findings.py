@@ -103,6 +103,8 @@ class Verdict(Struct, frozen=True, eq=False):
     problems: tuple[Problem, ...] = ()
     # Why podfit cannot tell whether the pods fit. Empty if it knows that they do, or do not.
     unknown: tuple[str, ...] = ()
+    # True if judging was cut short, because it took too many steps.
+    over_budget: bool = False
 
     def __eq__(self, other: object) -> bool:
         """Two verdicts are the same if they do the same, however they came about."""

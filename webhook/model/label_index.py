@@ -1,38 +1,78 @@
 """Match a term against thousands of label sets at once, with one bit for each set."""
 
-from collections.abc import Collection, Iterable
+from collections import defaultdict
+from collections.abc import Collection, Iterable, Iterator, Sequence
+from itertools import compress
+from typing import TypeAlias, TypeVar
 
+from webhook.model.budget import spend
 from webhook.model.requirements import Requirement, Term
+
+T = TypeVar("T")
+
+# Some of the sets: a mask if they are many, else their positions. A mask for each of 50,000
+# host names would take 50,000 squared bits.
+_Members: TypeAlias = int | tuple[int, ...]
+
+_MASKS_PER_KEY = 64
+_AS_FLAGS = bytes.maketrans(b"01", b"\0\1")
+
+
+def chosen(items: Sequence[T], mask: int) -> Iterator[T]:
+    """The items at the positions of the mask's bits."""
+    spend(len(items) // 20)
+    return compress(items, f"{mask:b}".encode().translate(_AS_FLAGS)[::-1])
 
 
 class LabelIndex:
     def __init__(self, label_sets: Iterable[Iterable[tuple[str, str]]]) -> None:
-        self._masks: dict[str, dict[str, int]] = {}
-        self.everything = 0
+        positions: defaultdict[tuple[str, str], list[int]] = defaultdict(list)
+        self._count = 0
         for position, labels in enumerate(label_sets):
-            bit = 1 << position
-            self.everything |= bit
-            for key, value in labels:
-                by_value = self._masks.setdefault(key, {})
-                by_value[value] = by_value.get(value, 0) | bit
-        # No set has two values for a key, so these masks are disjoint and a sum is a union.
-        self._present = {key: sum(masks.values()) for key, masks in self._masks.items()}
+            self._count += 1
+            for label in labels:
+                positions[label].append(position)
+        self.everything = (1 << self._count) - 1
+        self._members: dict[str, dict[str, _Members]] = {}
+        for (key, value), found in positions.items():
+            is_common = len(found) * _MASKS_PER_KEY >= self._count
+            self._members.setdefault(key, {})[value] = self._mask(found) if is_common else (*found,)
+        # Only for the keys of many values, where making it on demand would be slow.
+        self._present = {
+            key: self._union(by_value.values())
+            for key, by_value in self._members.items()
+            if len(by_value) * _MASKS_PER_KEY >= self._count
+        }
 
     @property
     def keys(self) -> Collection[str]:
-        return self._masks.keys()
+        return self._members.keys()
 
-    def values(self, key: str) -> dict[str, int]:
-        """For each value of the label, the sets that have it."""
-        return self._masks.get(key, {})
+    def values(self, key: str) -> Collection[str]:
+        return self._members.get(key, {}).keys()
+
+    def values_among(self, key: str, mask: int) -> Collection[str]:
+        if mask == self.everything:
+            return self.values(key)
+        inside = set(chosen(range(self._count), mask))
+        spend(len(self.values(key)) // 4)
+        return [
+            value
+            for value, members in self._members.get(key, {}).items()
+            if (members & mask if isinstance(members, int) else not inside.isdisjoint(members))
+        ]
 
     def meeting(self, key: str, wanted: Requirement) -> int:
-        masks, present = self.values(key), self._present.get(key, 0)
-        if wanted.least is not None or wanted.most is not None:
-            found = sum(mask for value, mask in masks.items() if wanted.allows(value))
-        else:
-            listed = sum(masks.get(value, 0) for value in wanted.values)
-            found = present ^ listed if wanted.inverted else listed
+        by_value = self._members.get(key, {})
+        is_bounded = wanted.least is not None or wanted.most is not None
+        spend(3 + len(by_value if is_bounded else wanted.values))
+        names = filter(wanted.allows, by_value) if is_bounded else wanted.values
+        found = self._union(by_value[name] for name in names if name in by_value)
+        if not (wanted.inverted or wanted.may_be_absent):
+            return found
+        present = self._present.get(key) or self._union(by_value.values())
+        if wanted.inverted and not is_bounded:
+            found ^= present
         return found | (self.everything ^ present) if wanted.may_be_absent else found
 
     def matching(self, term: Term) -> int:
@@ -40,3 +80,19 @@ class LabelIndex:
         for key, wanted in term:
             found &= self.meeting(key, wanted)
         return found
+
+    def _union(self, groups: Iterable[_Members]) -> int:
+        mask, positions = 0, list[int]()
+        for members in groups:
+            if isinstance(members, int):
+                mask |= members
+            else:
+                positions += members
+        spend(len(positions) // 8)
+        return mask | self._mask(positions) if positions else mask
+
+    def _mask(self, positions: list[int]) -> int:
+        bits = bytearray(self._count // 8 + 1)
+        for position in positions:
+            bits[position >> 3] |= 1 << (position & 7)
+        return int.from_bytes(bits, "little")

@@ -23,7 +23,7 @@ _QUANTITY = re.compile(
 def parse_quantity(text: str | int | float) -> int:
     """Return the thousandths in a quantity, rounded up as the API server rounds them."""
     spelled = str(text).strip()
-    match = _QUANTITY.fullmatch(spelled) if len(spelled) <= _MAX_LENGTH else None
+    match = _QUANTITY.fullmatch(spelled) if len(str(text)) <= _MAX_LENGTH else None
     if match is None:
         raise ValueError(f"{spelled[:_MAX_LENGTH]!r} is not a quantity, such as 2, 500m or 16Gi")
     sign, whole, fraction, exponent, suffix = match.groups("")

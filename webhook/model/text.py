@@ -1,15 +1,27 @@
 """Small helpers for the words in messages."""
 
+from bisect import bisect_left
 from collections.abc import Iterable
 from difflib import get_close_matches
 
+from webhook.model.budget import spend
+
 # Comparing spellings is quadratic in their length and linear in their number.
 _MAX_SPELLING = 100
-_MAX_CANDIDATES = 200
+_MAX_CANDIDATES = 40
 
 
 def nearest(word: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | None:
-    by_folded = {c.lower(): c for c in sorted(candidates)[:_MAX_CANDIDATES] if c != word}
+    names = list(candidates)
+    spend(len(names) // 2)
+    if len(names) > _MAX_CANDIDATES:
+        # Those that sort next to it have the longest beginning in common with it.
+        names.sort()
+        first = max(0, bisect_left(names, word) - _MAX_CANDIDATES // 2)
+        names = names[first : first + _MAX_CANDIDATES]
+    by_folded = {name.lower(): name for name in sorted(names) if name != word}
+    length = min(len(word), _MAX_SPELLING)
+    spend(20 + sum(5 + length * len(name) // 8 for name in by_folded))
     found = get_close_matches(word[:_MAX_SPELLING].lower(), by_folded, n=1, cutoff=cutoff)
     return by_folded[found[0]] if found else None
 

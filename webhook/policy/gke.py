@@ -1,12 +1,12 @@
 """GKE's presets, and the mistakes that its labels show."""
 
 from collections.abc import Iterator
-from functools import lru_cache
 
 from msgspec.structs import replace
 
 from webhook.machines.gce import GPU_TYPES
 from webhook.model import labels
+from webhook.model.budget import Memo
 from webhook.model.demand import Selection
 from webhook.model.findings import Problem, Rule
 from webhook.model.requirements import Term, wanted_for
@@ -84,7 +84,7 @@ AUTOPILOT = replace(
 
 def label_problems(selection: Selection) -> Iterator[Problem]:
     for key, _ in selection.terms[0] if selection.terms else ():
-        meant = _meant(key)
+        meant = key.startswith(_PREFIX) and _meant(key)
         if meant and not any(wanted_for(term, key).may_be_absent for term in selection.terms):
             cause = f"no node has the label {key}"
             yield Problem(Rule.NO_MATCHING_NODE, cause, fix=f"Did you mean {meant}?")
@@ -100,12 +100,14 @@ def retirement(gpu_types: list[str]) -> Problem:
     return Problem(Rule.GPU_RETIRED, f"Google Cloud no longer offers {gone}", fix=fix)
 
 
-@lru_cache(maxsize=256)
-def _meant(key: str) -> str | None:
+def _correct(key: str) -> str | None:
     """A misspelt key would otherwise pass for one that podfit lacks."""
     name = key.removeprefix(_PREFIX)
-    if name == key or name in _KEY_NAMES:
+    if name in _KEY_NAMES:
         return None
     # GKE's real labels extend one another, as gke-accelerator-count does, so length counts.
     close = nearest(name, (n for n in _KEY_NAMES if abs(len(n) - len(name)) < 2), cutoff=0.85)
     return close and _PREFIX + close
+
+
+_meant = Memo(_correct, lambda key, _: 200 + len(key), capacity=2**16)

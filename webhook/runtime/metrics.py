@@ -33,6 +33,11 @@ class Metrics:
         self.requests = counter("requests", "Admission requests.", "webhook", "result", "dry_run")
         self.decisions = counter("decisions", "Findings.", "rule", "action", "dry_run")
         self.injections = counter("injections", "Pods that were given tolerations.", "dry_run")
+        self.over_budget = Counter(
+            "podfit_over_budget",
+            "Reviews that were too costly to judge in full.",
+            registry=registry,
+        )
         self.latency = cache(
             Histogram(
                 "podfit_request_duration_seconds",

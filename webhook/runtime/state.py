@@ -47,7 +47,7 @@ class State:
 
     def use_policy(self, policy: Policy) -> None:
         with self._lock:
-            self.snapshot = Snapshot(policy, self.snapshot.inventory)
+            self.snapshot = Snapshot(policy, self.snapshot.inventory, earlier=self.snapshot)
         self._memory.keep(policy)
         log.info("policy in force", extra={"fields": {"policy": policy.digest}})
         for warning in policy.warnings:
@@ -75,7 +75,7 @@ class State:
 
     def use_inventory(self, inventory: Inventory) -> None:
         with self._lock:
-            self.snapshot = Snapshot(self.snapshot.policy, inventory)
+            self.snapshot = Snapshot(self.snapshot.policy, inventory, earlier=self.snapshot)
 
     def report_source(self, source: str, readable: bool) -> None:
         with self._lock:

@@ -60,6 +60,8 @@ def validate(request: Request, state: State) -> Response:
         return response
     workload, context = subject
     verdict = judge(workload, snapshot, context)
+    if verdict.over_budget:
+        state.metrics.over_budget.inc()
     if verdict.findings:
         _report(verdict, workload.ref, request, response, state)
         response.audit_annotations["policy"] = snapshot.policy.digest

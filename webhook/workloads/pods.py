@@ -1,10 +1,9 @@
 """A Pod or a pod template to the few facts that decide where it can run."""
 
-from functools import lru_cache
-
 import msgspec
 
 from webhook.documents.errors import FieldPath, UnknownValueError
+from webhook.model.budget import Memo
 from webhook.model.demand import Pod, PodAffinity, Repulsion, Selection
 from webhook.model.labels import HOSTNAME, ZONE
 from webhook.model.resources import is_extended
@@ -15,6 +14,9 @@ from webhook.workloads.requests import effective_requests
 # Real selections are far below this. A larger one gets its tolerations but is not fitted or
 # remembered, so that no one request can hold up the server or fill the caches.
 _MAX_SELECTION_BYTES = 16 * 1024
+_MAX_TERMS = 32
+# Each term repeats the nodeSelector, so a few bytes can make many requirements.
+_MAX_REQUIREMENTS = 512
 
 _NO_SPEC, _NO_METADATA = wire.PodSpec(), wire.Metadata()
 _encode = msgspec.json.Encoder().encode
@@ -82,29 +84,38 @@ def _selection(
         bool(spec.scheduling_gates) or not runtime.startswith("nvidia"),
     )
     spelled = _encode(placement)
-    oversized = len(spelled) > _MAX_SELECTION_BYTES
     try:
-        return _read_selection(placement) if oversized else _remembered(spelled), oversized
+        if len(spelled) > _MAX_SELECTION_BYTES:
+            return _read_selection(placement, len(spelled))
+        return _remembered(spelled)
     except UnknownValueError as error:
         raise UnknownValueError((*path, *error.path), error.cause) from None
 
 
-# Pods differ in their sizes far more than in their selections, which cost the most to read.
-@lru_cache(maxsize=1024)
-def _remembered(spelled: bytes) -> Selection:
-    """The key is the whole input, so no field can be left out of it."""
-    return _read_selection(_decode(spelled))
-
-
-def _read_selection(placement: wire.Placement) -> Selection:
-    return Selection(
-        terms=selectors.node_terms(placement),
+def _read_selection(placement: wire.Placement, length: int) -> tuple[Selection, bool]:
+    terms, requirements = selectors.count_terms(placement)
+    oversized = (
+        length > _MAX_SELECTION_BYTES or terms > _MAX_TERMS or requirements > _MAX_REQUIREMENTS
+    )
+    selection = Selection(
+        terms=((),) if oversized else selectors.node_terms(placement),
         names=selectors.named_labels(placement),
         tolerations=_tolerations(placement.tolerations or []),
         devices=placement.devices,
         zero_devices=placement.zero_devices,
         more_tolerations_possible=placement.more_tolerations_possible,
+        weight=800 + 16 * length + (0 if oversized else 100 * requirements),
     )
+    return selection, oversized
+
+
+# Pods differ in their sizes far more than in their selections, which cost the most to read.
+# The key is the whole input, so no field can be left out of it.
+_remembered = Memo[bytes, tuple[Selection, bool]](
+    lambda spelled: _read_selection(_decode(spelled), len(spelled)),
+    lambda _, read: read[0].weight,
+    capacity=8 * 2**20,
+)
 
 
 def _tolerations(tolerations: list[wire.Toleration]) -> tuple[Toleration, ...]:

@@ -25,6 +25,8 @@ _OWN_CONTROLLERS = (
     "kubeflow.org/mpi-operator",
 )
 
+# Reading a role is work too, and comes before any budget.
+_MAX_ROLES = 128
 _PERCENTAGE = re.compile(r"[0-9]{1,9}%")
 
 
@@ -42,13 +44,11 @@ def read_workload(
         own.metadata if own and own.metadata else wire.convert(root["metadata"], wire.Metadata)
     )
     namespace = metadata.namespace or namespace or DEFAULT_NAMESPACE
-    demands: tuple[Demand, ...] = ()
-    if not (elsewhere := _elsewhere(kind, root)):
-        demands = (
-            (Demand(read_pod(own, (), namespace), 1, 1),)
-            if own
-            else _demands(kind, root, namespace)
-        )
+    demands: tuple[Demand, ...]
+    if own:
+        demands, unjudged = (Demand(read_pod(own, (), namespace), 1, 1),), ""
+    else:
+        demands, unjudged = _demands(kind, root, namespace)
     controller = next(
         (owner for owner in metadata.owner_references or () if owner.controller), None
     )
@@ -76,17 +76,24 @@ def read_workload(
         peak=kind.peak(root, namespace) if kind.peak else None,
         resource_version=metadata.resource_version or "",
         controlled=controller is not None,
-        elsewhere=elsewhere,
+        unjudged=unjudged,
     )
 
 
-def _demands(kind: Kind, root: Field, namespace: str) -> tuple[Demand, ...]:
-    roles = kind.roles(_descend(root, kind.at)) if kind.roles else ()
+def _demands(kind: Kind, root: Field, namespace: str) -> tuple[tuple[Demand, ...], str]:
+    """Its demands, or why they are not read."""
+    if reason := _elsewhere(kind, root):
+        return (), reason
+    spec = _descend(root, kind.at)
+    listed = (part.value for _, part in spec.entries() if isinstance(part.value, list | dict))
+    if kind.roles and any(len(part) > _MAX_ROLES for part in listed):
+        return (), f"it has more than {_MAX_ROLES} roles"
+    roles = kind.roles(spec) if kind.roles else ()
     demands = []
     for role in roles:
         pod = read_pod(wire.convert(role.template, wire.Template), role.template.path, namespace)
         demands.append(Demand(pod, role.least, role.most, role.name, role.per_replica, role.alone))
-    return tuple(demands)
+    return tuple(demands), ""
 
 
 def _descend(field: Field, dotted: str) -> Field:

@@ -42,6 +42,13 @@ def label_selector(selector: wire.LabelSelector, path: FieldPath) -> Term:
     )
 
 
+def count_terms(placement: wire.Placement) -> tuple[int, int]:
+    """How many terms `node_terms` would give, and how many requirements in all."""
+    terms = _required_terms(placement.node_affinity) or [wire.NodeTerm()]
+    own = sum(len(term.match_expressions or ()) for term in terms)
+    return len(terms), own + len(terms) * len(placement.node_selector or ())
+
+
 def node_terms(placement: wire.Placement) -> tuple[Term, ...]:
     """The selector joined to each required term. A term with no condition matches no node."""
     selector = _equalities(placement.node_selector, ("nodeSelector",))

@@ -1,0 +1,64 @@
+"""Sources that keep their results, and are kept while what they are made from is the same."""
+
+from collections.abc import Callable, Iterable
+from typing import ParamSpec
+
+from msgspec.structs import replace
+
+from webhook.capacity.source import Match, Source, SourceResult
+from webhook.model.budget import Memo, spend
+from webhook.model.demand import Selection
+
+P = ParamSpec("P")
+
+# For the results of all the sources together.
+_MEMO_BYTES = 32 * 2**20
+
+
+class RememberedSource:
+    def __init__(self, recipe: object, source: Source) -> None:
+        self.recipe = recipe
+        # The closure does not refer to this object, so an outdated one is freed at once.
+        self.ask = Memo[Selection, SourceResult | None](
+            lambda selection: _ask(source, selection), _weigh, _MEMO_BYTES
+        )
+
+
+class Sources:
+    """`add` reuses a source of the earlier list if that was made from equal arguments."""
+
+    def __init__(self, earlier: Iterable[RememberedSource] = ()) -> None:
+        self._earlier, self._added = list(earlier), list[RememberedSource]()
+
+    def add(self, make: Callable[P, Source], *arguments: P.args, **options: P.kwargs) -> None:
+        recipe = make, arguments, options
+        found = next((source for source in self._earlier if source.recipe == recipe), None)
+        self._added.append(found or RememberedSource(recipe, make(*arguments, **options)))
+
+    def finish(self) -> tuple[RememberedSource, ...]:
+        for source in self._added:
+            source.ask.capacity = _MEMO_BYTES // len(self._added)
+        return tuple(self._added)
+
+
+def _ask(source: Source, selection: Selection) -> SourceResult | None:
+    spend(5 + sum(8 + 3 * len(term) for term in selection.terms) + selection.weight // 2000)
+    result = source.ask(selection)
+    if result and selection.more_tolerations_possible:
+        return replace(result, matches=tuple(map(_as_if_tolerated, result.matches)))
+    return result
+
+
+def _as_if_tolerated(match: Match) -> Match:
+    return replace(match, untolerated=(), hoped_for=match.untolerated)
+
+
+def _weigh(selection: Selection, result: SourceResult | None) -> int:
+    weight = 300 + selection.weight
+    for match in result.matches if result else ():
+        # Standing nodes are counted for each selection; other node types belong to the source.
+        is_own = match.node_types[0].standing
+        weight += 600 + len(match.node_types) * (400 if is_own else 8)
+    for mismatch in result.mismatches if result else ():
+        weight += 200 + (8 * len(mismatch.values) if isinstance(mismatch.values, list) else 0)
+    return weight

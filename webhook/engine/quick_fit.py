@@ -1,0 +1,75 @@
+"""The quick yes, at which nearly every review ends: one kind of node is enough for each role.
+
+It stops at the first source that surely fits. A no proves nothing.
+"""
+
+from collections import Counter
+from collections.abc import Hashable, Iterator, Sequence
+
+from webhook.capacity.source import Match, NodeType
+from webhook.engine.certainty import gaps
+from webhook.engine.counting import UNBOUNDED, pod_charge, pods_per_node, runs_alone
+from webhook.engine.snapshot import Survey
+from webhook.engine.totals import ZONE_KEYS, per_node_of
+from webhook.model.budget import spend
+from webhook.model.demand import Pod
+
+
+def surely_runs(pod: Pod, survey: Survey, count: int) -> bool:
+    per_node = _per_node(pod, count)
+    for match in _clear_matches(survey) if per_node else ():
+        for tried, node_type in enumerate(match.node_types):
+            if runs_alone(node_type, pod.requests, count, per_node) and not gaps(
+                pod, match, node_type
+            ):
+                spend(tried // 2)
+                return True
+        spend(len(match.node_types) // 2)
+    return False
+
+
+def surely_run_together(roles: Sequence[tuple[Pod, Survey, int]]) -> bool:
+    """Each role gets nodes of its own, within what the earlier ones left of each limit."""
+    used: Counter[Hashable] = Counter()
+    return all(_place(pod, survey, max(1, count), used) for pod, survey, count in roles)
+
+
+def _place(pod: Pod, survey: Survey, count: int, used: Counter[Hashable]) -> bool:
+    per_node = _per_node(pod, count)
+    for match in _clear_matches(survey) if per_node else ():
+        spend(len(match.node_types))
+        # The smallest first, which leave the most for the other roles.
+        for node_type in reversed(match.node_types):
+            each = min(per_node, pods_per_node(node_type, pod.requests))
+            if not each or gaps(pod, match, node_type):
+                continue
+            charges = list(_charges(node_type, pod, count, -(-count // each)))
+            spend(5)
+            if all(used[key] + amount <= most for key, amount, most in charges):
+                used.update({key: amount for key, amount, _ in charges})
+                return True
+    return False
+
+
+def _charges(
+    node_type: NodeType, pod: Pod, count: int, nodes: int
+) -> Iterator[tuple[Hashable, int, int]]:
+    """What the nodes use up, how much of it, and how much there is."""
+    if node_type.fixed:
+        yield node_type.key, nodes, node_type.standing
+    for limit in node_type.limits:
+        size = node_type.size.get(limit.resource)
+        by_pods = count * pod_charge(node_type, limit.resource, pod.requests)
+        yield limit, by_pods if size is None else nodes * size, limit.maximum
+
+
+def _per_node(pod: Pod, count: int) -> int:
+    """Zero if the pods need a zone each, which takes more than one kind of node to tell."""
+    if count == 1 or not pod.repulsions:
+        return UNBOUNDED
+    by_zone = any(repulsion.topology_key in ZONE_KEYS for repulsion in pod.repulsions)
+    return 0 if by_zone else per_node_of(pod.repulsions)
+
+
+def _clear_matches(survey: Survey) -> Iterator[Match]:
+    return (match for result in survey for match in result.matches if match.clear)
