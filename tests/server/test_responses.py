@@ -4,6 +4,8 @@ import json
 import jsonpatch
 
 from harness.objects import GPU, SPOT, T4, container, deployment, job, pod, review
+from webhook.runtime.state import State
+from webhook.server.app import create_app
 from webhook.server.review import Response, write_response
 
 OVER = job(select=T4, gpus=3)
@@ -76,3 +78,17 @@ def test_long_warnings_are_split_so_that_the_api_server_keeps_the_fix():
     warnings = json.loads(write_response(response))["response"]["warnings"]
     assert warnings[:2] == [cause, "rule: The fix comes last, and it matters most."]
     assert 3800 < sum(map(len, warnings)) <= 4096
+
+
+def test_an_after_request_hook_can_read_and_change_an_answer():
+    app = create_app(State())
+
+    @app.after_request
+    def hook(response):
+        response.headers["X-Allowed"] = str(response.json["response"]["allowed"])
+        response.status_code, response.data = 202, b"{}"
+        return response
+
+    answer = app.test_client().post("/mutate", json=review(pod()))
+    assert (answer.status_code, answer.headers["X-Allowed"]) == (202, "True")
+    assert (answer.data, answer.content_length) == (b"{}", 2)

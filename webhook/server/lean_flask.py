@@ -2,30 +2,67 @@
 
 from collections.abc import Iterable
 from functools import lru_cache
+from typing import Any
 from wsgiref.types import StartResponse, WSGIEnvironment
 
 import flask
+from flask.sessions import NullSession, SessionInterface
+from flask.typing import ResponseReturnValue
 from werkzeug.routing import Map, MapAdapter
+
+_JSON = "application/json"
 
 
 @lru_cache(maxsize=32)
 def _adapter(routes: Map, method: str, path: str) -> MapAdapter:
-    return routes.bind("podfit", path_info=path, default_method=method)
+    adapter = routes.bind("podfit", path_info=path, default_method=method)
+    adapter.match = lru_cache(adapter.match)  # type: ignore[method-assign]
+    return adapter
+
+
+class _NoSessions(SessionInterface):
+    _session = NullSession()
+
+    def open_session(self, app: flask.Flask, request: flask.Request) -> NullSession:
+        return self._session
 
 
 class LeanFlask(flask.Flask):
+    session_interface = _NoSessions()
+
     def create_url_adapter(self, request: flask.Request | None) -> MapAdapter | None:
-        """No route depends on the host or the query, so one adapter serves each path."""
+        """No route depends on the host or the query, so one adapter and match serve each path."""
         return None if request is None else _adapter(self.url_map, request.method, request.path)
+
+    def ensure_sync(self, func: Any) -> Any:
+        """No route or hook is a coroutine, since they run inside the event loop."""
+        return func
+
+    def preprocess_request(self) -> ResponseReturnValue | None:
+        has_hooks = self.before_request_funcs or self.url_value_preprocessors
+        return super().preprocess_request() if has_hooks else None
 
 
 class JsonResponse(flask.Response):
-    """A finished 200 answer. It has no headers to edit, and so builds none."""
+    """A 200 answer that becomes a full response only if something, such as a hook, touches it."""
 
     def __init__(self, body: bytes) -> None:
-        self._body = body
+        vars(self)["_untouched"] = body
+
+    def _build(self) -> None:
+        if (body := vars(self).pop("_untouched", None)) is not None:
+            super().__init__(body, content_type=_JSON)
+
+    def __getattr__(self, name: str) -> Any:
+        self._build()
+        return super().__getattribute__(name)
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        self._build()
+        super().__setattr__(name, value)
 
     def __call__(self, environ: WSGIEnvironment, start_response: StartResponse) -> Iterable[bytes]:
-        length = str(len(self._body))
-        start_response("200 OK", [("Content-Type", "application/json"), ("Content-Length", length)])
-        return [self._body]
+        if (body := vars(self).get("_untouched")) is None:
+            return super().__call__(environ, start_response)
+        start_response("200 OK", [("Content-Type", _JSON), ("Content-Length", str(len(body)))])
+        return [body]
