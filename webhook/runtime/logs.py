@@ -2,8 +2,12 @@
 
 import json
 import logging
-import sys
 from datetime import UTC, datetime
+from functools import cache
+
+from webhook.runtime.log_writer import LogWriter
+
+_STDERR = 2
 
 log = logging.getLogger("podfit")
 
@@ -21,8 +25,16 @@ class JsonFormatter(logging.Formatter):
         return json.dumps(entry)
 
 
+@cache
+def _writer() -> LogWriter:
+    writer = LogWriter(_STDERR)
+    writer.setFormatter(JsonFormatter())
+    return writer
+
+
 def log_as_json(logger_name: str) -> None:
-    handler = logging.StreamHandler(sys.stderr)
-    handler.setFormatter(JsonFormatter())
-    logging.getLogger(logger_name).handlers = [handler]
+    # The event loop's errors and Python's warnings would otherwise wait on stderr themselves.
+    logging.captureWarnings(True)
+    for name in (logger_name, "asyncio", "py.warnings"):
+        logging.getLogger(name).handlers = [_writer()]
     log.setLevel(logging.INFO)

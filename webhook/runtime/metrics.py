@@ -1,5 +1,6 @@
 """Prometheus metrics. Every label has a small fixed set of values: none comes from a manifest."""
 
+import threading
 from collections.abc import Callable
 from functools import cache
 
@@ -12,16 +13,38 @@ from prometheus_client import (
     ProcessCollector,
     generate_latest,
 )
+from prometheus_client.core import CounterMetricFamily
+from prometheus_client.registry import Collector
 
 POLICY_STATES = ("loaded", "built-in", "stale", "fallback")
 
 _LATENCY_BUCKETS = (0.00025, 0.0005, 0.001, 0.0025, 0.005, 0.01, 0.025, 0.1, 0.5, 3)
+_LAG_BUCKETS = (0.005, 0.025, 0.1, 0.25, 0.5, 1, 3)
+
+
+class _DroppedLines(Collector):
+    """Like the log, this count belongs to the process and not to one registry."""
+
+    def __init__(self) -> None:
+        self._count, self._lock = 0, threading.Lock()
+
+    def inc(self, lines: int = 1) -> None:
+        with self._lock:
+            self._count += lines
+
+    def collect(self) -> list[CounterMetricFamily]:
+        meaning = "Log lines that stderr did not take."
+        return [CounterMetricFamily("podfit_dropped_log_lines", meaning, self._count)]
+
+
+DROPPED_LOG_LINES = _DroppedLines()
 
 
 class Metrics:
     def __init__(self) -> None:
         registry = self._registry = CollectorRegistry()
         ProcessCollector(registry=registry)
+        registry.register(DROPPED_LOG_LINES)
 
         def counter(name: str, meaning: str, *labels: str) -> Callable[..., Counter]:
             # Looking a child up costs more than counting with it.
@@ -39,6 +62,15 @@ class Metrics:
                 "Time to answer an admission request.",
                 ["webhook"],
                 buckets=_LATENCY_BUCKETS,
+                registry=registry,
+            ).labels
+        )
+        self.loop_lag = cache(
+            Histogram(
+                "podfit_event_loop_lag_seconds",
+                "How long work waits for the event loop, sampled ten times a second.",
+                ["queue"],
+                buckets=_LAG_BUCKETS,
                 registry=registry,
             ).labels
         )
