@@ -14,6 +14,9 @@ from webhook.server.lean_flask import JsonResponse, LeanFlask
 from webhook.server.policy_admission import validate_policy
 from webhook.server.review import NotAReviewError, Request, Response, read_request, write_response
 
+# These are answered as they arrive. Every other request waits its turn in the backlog.
+URGENT_PATHS = frozenset({"/mutate", "/healthz", "/readyz", "/metrics"})
+
 _JSON = "application/json"
 
 _WEBHOOKS = {

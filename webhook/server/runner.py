@@ -10,19 +10,12 @@ from wsgiref.types import WSGIApplication
 
 from gunicorn import glogging
 from gunicorn.app.base import BaseApplication
-from gunicorn.asgi.protocol import ASGIProtocol
-from gunicorn.workers import gasgi
 
 from webhook.documents.errors import InputError
 from webhook.runtime.logs import log, log_as_json
 from webhook.runtime.state import State
-from webhook.server.bridge import Bridge
+from webhook.server.worker import DRAIN_SECONDS, Worker
 
-# The API server keeps idle connections for 90 s. If podfit closed one first, a request
-# could be sent into it and be lost.
-_KEEP_ALIVE_SECONDS = 120
-# How long open requests get once the server stops listening; the API server waits 3 s.
-_DRAIN_SECONDS = 3
 # A replaced worker's pod is still in the Service. Connections wait this long in the
 # listening queue for it to have read its policy, certificate and capacity.
 _START_SECONDS = 2.5
@@ -49,35 +42,6 @@ class _Logger(glogging.Logger):  # type: ignore[misc]
         log_as_json("gunicorn.error")
 
 
-class _Connection(ASGIProtocol):  # type: ignore[misc]
-    """gunicorn's connections are reference cycles, and each transport holds a 256 KiB buffer.
-
-    The collector counts objects, not bytes, so the probes' connections alone would pile up
-    hundreds of MiB before it ran.
-    """
-
-    def connection_lost(self, exc: Exception | None) -> None:
-        super().connection_lost(exc)
-        self._task.add_done_callback(self._drop_transport)
-
-    def _drop_transport(self, _: object) -> None:
-        self.transport = self.writer = self._flow_control = None
-
-
-class _Worker(gasgi.ASGIWorker):  # type: ignore[misc]
-    def run(self) -> None:
-        # gunicorn has no setting for this class.
-        gasgi.ASGIProtocol = _Connection
-        super().run()
-
-    def handle_exit_signal(self) -> None:
-        """Keep serving for a while: callers learn late that a pod is going away."""
-        self.app.state.draining = True
-        # This is the worker's own copy of the setting; the master's covers the delay too.
-        self.cfg.set("graceful_timeout", _DRAIN_SECONDS)
-        self.loop.call_later(self.app.shutdown_delay, super().handle_exit_signal)
-
-
 class Server(BaseApplication):  # type: ignore[misc]
     """`feeds` start the threads that keep `state` current. They run in each new worker."""
 
@@ -99,15 +63,8 @@ class Server(BaseApplication):  # type: ignore[misc]
         settings = {
             "bind": f"fd://{self._descriptor}",
             "workers": 1,
-            "worker_class": _Worker,
-            "asgi_lifespan": "off",
-            # A request has nothing to clean up, so a closed connection is let go at once.
-            "asgi_disconnect_grace_period": 0,
-            "keepalive": _KEEP_ALIVE_SECONDS,
-            "graceful_timeout": int(self.shutdown_delay) + _DRAIN_SECONDS + 5,
-            # gunicorn turns TLS on only if it is given some file.
-            "certfile": os.devnull,
-            "ssl_context": lambda config, default: self.state.certificates.listening_context,
+            "worker_class": Worker,
+            "graceful_timeout": int(self.shutdown_delay) + DRAIN_SECONDS + 5,
             "control_socket_disable": True,
             "logger_class": _Logger,
             "loglevel": "warning",
@@ -115,14 +72,14 @@ class Server(BaseApplication):  # type: ignore[misc]
         for name, value in settings.items():
             self.cfg.set(name, value)
 
-    def load(self) -> Bridge:
+    def load(self) -> WSGIApplication:
         state, deadline = self.state, time.monotonic() + _START_SECONDS
         state.recall_policy()
         for start in self._feeds:
             start()
         for needed in state.first_reads:
             needed.wait(deadline - time.monotonic())
-        return Bridge(self._app, lambda: state.draining)
+        return self._app
 
     def run(self) -> None:
         # Collections then leave the master's objects alone, and their pages stay shared.

@@ -1,0 +1,50 @@
+"""Work that can wait. It runs in order, in slices, between polls of the sockets."""
+
+import asyncio
+from collections import OrderedDict
+from collections.abc import Callable
+from time import monotonic
+
+_SLICE_SECONDS = 0.001
+
+
+class Backlog:
+    def __init__(self, loop: asyncio.AbstractEventLoop) -> None:
+        self._loop = loop
+        self._since: OrderedDict[Callable[[], None], float] = OrderedDict()
+        self._is_scheduled = self._has_accepted = False
+        self._patient_until = 0.0
+
+    def add(self, job: Callable[[], None]) -> None:
+        self._since[job] = monotonic()
+        self._schedule()
+
+    def discard(self, job: Callable[[], None]) -> None:
+        self._since.pop(job, None)
+
+    def note_new_connection(self) -> None:
+        self._has_accepted = True
+
+    def longest_wait(self) -> float:
+        now = monotonic()
+        return now - next(iter(self._since.values()), now)
+
+    def _schedule(self) -> None:
+        if self._since and not self._is_scheduled:
+            self._is_scheduled = True
+            self._loop.call_soon(self._run_slice)
+
+    def _run_slice(self) -> None:
+        now = started = monotonic()
+        # A poll accepts one connection, so a burst of them would wait one slice for each.
+        # They may have as much time as the last slice took.
+        gives_way = self._has_accepted and now < self._patient_until
+        self._is_scheduled = self._has_accepted = False
+        try:
+            while self._since and not gives_way and now - started < _SLICE_SECONDS:
+                job, _ = self._since.popitem(last=False)
+                job()
+                now = monotonic()
+                self._patient_until = now + (now - started)
+        finally:
+            self._schedule()
