@@ -21,6 +21,20 @@ groups:
         annotations:
           summary: The API server cannot call podfit.
           description: Run podfit doctor.
+      - alert: PodfitFailingOpen
+        # The series starts at the first failure, so increase() alone would miss the first burst.
+        expr: |
+          sum by (name) (
+            (
+              apiserver_admission_webhook_fail_open_count{name=~".+\\.podfit\\.dev"}
+              unless last_over_time(apiserver_admission_webhook_fail_open_count{name=~".+\\.podfit\\.dev"}[1h] offset 10m)
+            )
+            or increase(apiserver_admission_webhook_fail_open_count{name=~".+\\.podfit\\.dev"}[10m])
+          ) >= 5
+        labels: {severity: warning}
+        annotations:
+          summary: The API server admitted a burst of objects without {{ $labels.name }}.
+          description: Pods made meanwhile may lack their tolerations. Run podfit audit.
       - alert: PodfitErrors
         expr: sum(increase(podfit_requests_total{result="error"}[15m])) > 0
         labels: {severity: warning}
@@ -58,11 +72,11 @@ groups:
           summary: podfit's {{ $labels.certificate }} certificate expires within a week.
           description: Renewal is overdue. Its log has the cause.
       - alert: PodfitSlow
+        # A stall is a single sample however long it lasts, so a quantile would hide it.
         expr: |
-          histogram_quantile(0.99, sum by (le) (rate(podfit_request_duration_seconds_bucket[10m])))
-            > 0.5
-        for: 15m
+          sum(increase(podfit_event_loop_lag_seconds_bucket{le="+Inf"}[10m]))
+            - sum(increase(podfit_event_loop_lag_seconds_bucket{le=~"1|1.0"}[10m])) > 0.5
         labels: {severity: warning}
         annotations:
-          summary: podfit's slowest answers approach the API server's timeout.
+          summary: Requests waited over a second for podfit, which nears the API server's timeout.
           description: Give it more CPU or more replicas.
