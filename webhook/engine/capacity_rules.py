@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from webhook.engine import totals
 from webhook.engine.certainty import all_doubts, certain_matches
 from webhook.engine.fit import diagnose
-from webhook.engine.quick_fit import surely_run_together, surely_runs
+from webhook.engine.quick_fit import quick_fit, surely_run_together
 from webhook.engine.role_totals import RolePods, gang_gpu_total, joint_gpu_total, joint_partial_fit
 from webhook.engine.snapshot import Snapshot, Survey
 from webhook.model.demand import Demand, Workload
@@ -62,7 +62,8 @@ def _prefix(demand: Demand) -> str:
 
 def _assess_role(demand: Demand, survey: Survey, workload: Workload, found: Assessment) -> None:
     surge = totals.needs_surge(workload.rolling_update, demand.most)
-    if surely_runs(demand.pod, survey, max(1, demand.most + surge)):
+    if (doubts := quick_fit(demand.pod, survey, max(1, demand.most + surge))) is not None:
+        found.unknown.extend(_prefix(demand) + doubt for doubt in doubts)
         return
     own = [] if survey.uncertain else _role_problems(demand, survey, workload.together, surge)
     found.problems.extend(

@@ -105,7 +105,7 @@ def count_pods(slots: Iterable[Slot]) -> Count:
     """Node types under one limit compete for it; their standing nodes are there regardless."""
     distinct: dict[object, Slot] = {}
     for slot in slots:
-        spend(3)
+        spend(5)
         earlier = distinct.get(key := _identity(slot))
         if slot.per_node and (earlier is None or earlier.per_node < slot.per_node):
             distinct[key] = slot

@@ -7,7 +7,7 @@ from collections import Counter
 from collections.abc import Hashable, Iterator, Sequence
 
 from webhook.capacity.source import Match, NodeType
-from webhook.engine.certainty import gaps
+from webhook.engine.certainty import gaps, in_words
 from webhook.engine.counting import UNBOUNDED, pod_charge, pods_per_node, runs_alone
 from webhook.engine.snapshot import Survey
 from webhook.engine.totals import ZONE_KEYS, per_node_of
@@ -15,17 +15,22 @@ from webhook.model.budget import spend
 from webhook.model.demand import Pod
 
 
-def surely_runs(pod: Pod, survey: Survey, count: int) -> bool:
-    per_node = _per_node(pod, count)
-    for match in _clear_matches(survey) if per_node else ():
-        for tried, node_type in enumerate(match.node_types):
-            if runs_alone(node_type, pod.requests, count, per_node) and not gaps(
-                pod, match, node_type
-            ):
-                spend(tried // 2)
-                return True
-        spend(len(match.node_types) // 2)
-    return False
+def quick_fit(pod: Pod, survey: Survey, count: int) -> list[str] | None:
+    """None if no one node type runs all the pods. Otherwise the doubts about it, if any."""
+    per_node, doubts = _per_node(pod, count), None
+    for result in survey if per_node else ():
+        for match in result.matches:
+            for node_type in match.node_types if match.clear else ():
+                spend(1)
+                if not runs_alone(node_type, pod.requests, count, per_node):
+                    continue
+                if not (found := gaps(pod, match, node_type)):
+                    return []
+                doubts = doubts or [f"{result.source}: {in_words(found)}"]
+                if not node_type.standing:
+                    # As little is known of its other machines.
+                    break
+    return doubts
 
 
 def surely_run_together(roles: Sequence[tuple[Pod, Survey, int]]) -> bool:
