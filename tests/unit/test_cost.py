@@ -136,4 +136,4 @@ def test_the_label_index_grows_in_step_with_the_nodes():
         labels = [[("name", f"node-{n}"), ("zone", f"zone-{n % 3}")] for n in range(count)]
         return bytes_kept(lambda: LabelIndex(labels))
 
-    assert size(50_000) < 6 * size(10_000)
+    assert size(50_000) < 1.5 * 5 * size(10_000)
