@@ -39,17 +39,21 @@ def _cpu_seconds(replica: Server) -> float:
     return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
 
 
-def _added_latency(installation: Installation, replica: Server) -> None:
-    subject = objects.pod(select={SPOT: "true"})
+def _creation_times(installation: Installation, subject: inputs.Object) -> list[list[float]]:
+    """Milliseconds in a namespace that podfit leaves alone, and in one that it does not."""
     samples: dict[str, list[float]] = {"kube-system": [], "default": []}
-    cpu_before = _cpu_seconds(replica)
     for _ in range(2000):
         for namespace, times in samples.items():
             path = f"/api/v1/namespaces/{namespace}/pods?dryRun=All"
             times.append(
                 1000 * _seconds(lambda p=path: installation.plane.call("POST", p, subject))
             )
-    without, through = samples.values()
+    return list(samples.values())
+
+
+def _added_latency(installation: Installation, replica: Server) -> None:
+    cpu_before = _cpu_seconds(replica)
+    without, through = _creation_times(installation, objects.pod(select={SPOT: "true"}))
     for name, times in (("without podfit", without), ("through both webhooks", through)):
         figure(
             f"pod creation {name}",
@@ -60,6 +64,14 @@ def _added_latency(installation: Installation, replica: Server) -> None:
         "podfit's CPU time for each",
         f"{(_cpu_seconds(replica) - cpu_before) / len(through) * 1000:.1f} ms",
     )
+    ordinary = objects.pod(
+        meta=objects.owned_by("apps/v1", "ReplicaSet"), limits={"cpu": "1", "memory": "1Gi"}
+    )
+    calls_before = replica.metric("podfit_requests_total")
+    without, through = _creation_times(installation, ordinary)
+    ratio = median(through) / median(without)
+    target("creating a controller's ordinary pod, against without podfit", ratio, most=1.25)
+    target("webhook calls for it", replica.metric("podfit_requests_total") - calls_before, most=0)
 
 
 def _time_to_effect(installation: Installation) -> None:

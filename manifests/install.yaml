@@ -284,6 +284,20 @@ webhooks:
           ('podfit.dev/injected' in oldObject.metadata.?annotations.orValue({}) &&
           oldObject.spec.?tolerations.orValue([]).exists(t,
           !(t in object.spec.?tolerations.orValue([]))))
+      # Only these can imply a toleration. The sizes keep a huge pod within CEL's cost limit.
+      - name: asks-for-certain-nodes
+        expression: >-
+          request.operation != 'CREATE' ||
+          has(object.spec.nodeSelector) ||
+          (has(object.spec.affinity) && has(object.spec.affinity.nodeAffinity)) ||
+          (has(object.metadata.labels) && 'podfit.dev/probe' in object.metadata.labels) ||
+          object.spec.containers == null ||
+          size(object.spec.containers) > 100 ||
+          object.spec.containers.exists(c, (has(c.resources) && ((has(c.resources.limits) && (size(c.resources.limits) > 20 || c.resources.limits.exists(name, name.contains('/')))) || (has(c.resources.requests) && (size(c.resources.requests) > 20 || c.resources.requests.exists(name, name.contains('/'))))))) ||
+          (has(object.spec.initContainers) && (size(object.spec.initContainers) > 100 ||
+          object.spec.initContainers.exists(c, (has(c.resources) && ((has(c.resources.limits) && (size(c.resources.limits) > 20 || c.resources.limits.exists(name, name.contains('/')))) || (has(c.resources.requests) && (size(c.resources.requests) > 20 || c.resources.requests.exists(name, name.contains('/'))))))))) ||
+          (has(object.spec.resources) && ((has(object.spec.resources.limits) && (size(object.spec.resources.limits) > 20 || object.spec.resources.limits.exists(name, name.contains('/')))) || (has(object.spec.resources.requests) && (size(object.spec.resources.requests) > 20 || object.spec.resources.requests.exists(name, name.contains('/')))))) ||
+          (has(object.spec.overhead) && (size(object.spec.overhead) > 20 || object.spec.overhead.exists(name, name.contains('/'))))
 ---
 # Source: podfit/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -354,6 +368,22 @@ webhooks:
         expression: >-
           !object.metadata.?ownerReferences.orValue([]).exists(o,
           o.?controller.orValue(false) && o.apiVersion == 'apps/v1' && o.kind == 'DaemonSet')
+      # Its controller is judged instead, so it could only get a warning that nobody reads.
+      - name: not-a-judged-controllers-pod
+        expression: >-
+          request.kind.kind != 'Pod' || !has(object.metadata.ownerReferences) ||
+          (has(object.metadata.labels) && 'podfit.dev/probe' in object.metadata.labels) ||
+          !object.metadata.ownerReferences.exists(o, has(o.controller) && o.controller && (
+          (o.apiVersion.startsWith('apps/') && o.kind in ["DaemonSet","Deployment","ReplicaSet","StatefulSet"]) ||
+          (o.apiVersion.startsWith('autoscaling/') && o.kind in ["HorizontalPodAutoscaler"]) ||
+          (o.apiVersion.startsWith('batch/') && o.kind in ["CronJob","Job"]) ||
+          (o.apiVersion.startsWith('batch.volcano.sh/') && o.kind in ["Job"]) ||
+          (o.apiVersion.startsWith('jobset.x-k8s.io/') && o.kind in ["JobSet"]) ||
+          (o.apiVersion.startsWith('keda.sh/') && o.kind in ["ScaledJob","ScaledObject"]) ||
+          (o.apiVersion.startsWith('kubeflow.org/') && o.kind in ["MPIJob","PyTorchJob","TFJob"]) ||
+          (o.apiVersion.startsWith('leaderworkerset.x-k8s.io/') && o.kind in ["LeaderWorkerSet"]) ||
+          (o.apiVersion.startsWith('ray.io/') && o.kind in ["RayCluster","RayJob","RayService"]) ||
+          false))
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
       # These updates are never refused, and a rollout or a scale-down needs them.

@@ -12,8 +12,8 @@ _HEADING = "# Made by `make manifests` from podfit's tables of kinds. Do not edi
 
 def _by_group(resources: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     groups: dict[str, list[str]] = {}
-    for group, plural in sorted(resources):
-        groups.setdefault(group, []).append(plural)
+    for group, name in sorted(resources):
+        groups.setdefault(group, []).append(name)
     return groups
 
 
@@ -25,6 +25,7 @@ def render(kinds: Kinds = BUILT_IN_KINDS) -> str:
     custom = [(g, plural) for g, plural in watched if "." in g and not g.endswith(".k8s.io")]
     listing = {
         "judged": _by_group(judged + scales),
+        "controllers": _by_group((kind.group, kind.name) for kind in kinds if kind is not POD),
         "watched": _by_group(watched),
         "definitions": sorted(f"{plural}.{group}" for group, plural in custom),
     }

@@ -16,6 +16,9 @@ failurePolicy: Ignore
 timeoutSeconds: 3
 # Left alone, besides kube-system and podfit's own namespace.
 excludeNamespaces: []
+# Do not send /mutate a pod that has no selector, node affinity or extended resource.
+# Turn it off if a mutating webhook that runs after podfit's adds one of those.
+skipOrdinaryPods: true
 # For both webhook configurations.
 webhookAnnotations: {}
 

@@ -31,6 +31,34 @@ judged:
   - rayclusters
   - rayjobs
   - rayservices
+controllers:
+  apps:
+  - DaemonSet
+  - Deployment
+  - ReplicaSet
+  - StatefulSet
+  autoscaling:
+  - HorizontalPodAutoscaler
+  batch:
+  - CronJob
+  - Job
+  batch.volcano.sh:
+  - Job
+  jobset.x-k8s.io:
+  - JobSet
+  keda.sh:
+  - ScaledJob
+  - ScaledObject
+  kubeflow.org:
+  - MPIJob
+  - PyTorchJob
+  - TFJob
+  leaderworkerset.x-k8s.io:
+  - LeaderWorkerSet
+  ray.io:
+  - RayCluster
+  - RayJob
+  - RayService
 watched:
   ? ''
   : - namespaces

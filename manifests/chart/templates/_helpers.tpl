@@ -72,3 +72,19 @@ namespaceSelector:
     !object.metadata.?ownerReferences.orValue([]).exists(o,
     o.?controller.orValue(false) && o.apiVersion == 'apps/v1' && o.kind == 'DaemonSet')
 {{- end }}
+
+{{/* CEL: the pod of `podfit doctor`, which must reach both webhooks. */}}
+{{- define "podfit.isProbe" -}}
+(has(object.metadata.labels) && 'podfit.dev/probe' in object.metadata.labels)
+{{- end }}
+
+{{/* CEL: whether this list of resources may hold an extended one. */}}
+{{- define "podfit.hasExtended" -}}
+(has({{ . }}) && (size({{ . }}) > 20 || {{ . }}.exists(name, name.contains('/'))))
+{{- end }}
+
+{{/* CEL: the same, for the requests and limits of this container or pod. */}}
+{{- define "podfit.namesDevice" -}}
+(has({{ . }}.resources) && (
+{{- include "podfit.hasExtended" (print . ".resources.limits") }} || {{ include "podfit.hasExtended" (print . ".resources.requests") }}))
+{{- end }}

@@ -18,6 +18,22 @@ webhooks:
           ('podfit.dev/injected' in oldObject.metadata.?annotations.orValue({}) &&
           oldObject.spec.?tolerations.orValue([]).exists(t,
           !(t in object.spec.?tolerations.orValue([]))))
+      {{- if .Values.skipOrdinaryPods }}
+      # Only these can imply a toleration. The sizes keep a huge pod within CEL's cost limit.
+      - name: asks-for-certain-nodes
+        expression: >-
+          request.operation != 'CREATE' ||
+          has(object.spec.nodeSelector) ||
+          (has(object.spec.affinity) && has(object.spec.affinity.nodeAffinity)) ||
+          {{ include "podfit.isProbe" . }} ||
+          object.spec.containers == null ||
+          size(object.spec.containers) > 100 ||
+          object.spec.containers.exists(c, {{ include "podfit.namesDevice" "c" }}) ||
+          (has(object.spec.initContainers) && (size(object.spec.initContainers) > 100 ||
+          object.spec.initContainers.exists(c, {{ include "podfit.namesDevice" "c" }}))) ||
+          {{ include "podfit.namesDevice" "object.spec" }} ||
+          {{ include "podfit.hasExtended" "object.spec.overhead" }}
+      {{- end }}
 ---
 apiVersion: admissionregistration.k8s.io/v1
 kind: ValidatingWebhookConfiguration
@@ -37,6 +53,16 @@ webhooks:
       {{- end }}
     matchConditions:
       {{- include "podfit.notNodeAgents" . | nindent 6 }}
+      # Its controller is judged instead, so it could only get a warning that nobody reads.
+      - name: not-a-judged-controllers-pod
+        expression: >-
+          request.kind.kind != 'Pod' || !has(object.metadata.ownerReferences) ||
+          {{ include "podfit.isProbe" . }} ||
+          !object.metadata.ownerReferences.exists(o, has(o.controller) && o.controller && (
+          {{- range $group, $kinds := (.Files.Get "files/kinds.yaml" | fromYaml).controllers }}
+          (o.apiVersion.startsWith('{{ $group }}/') && o.kind in {{ toJson $kinds }}) ||
+          {{- end }}
+          false))
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
       # These updates are never refused, and a rollout or a scale-down needs them.
