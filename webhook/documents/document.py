@@ -1,6 +1,7 @@
 """One parsed document, and the line on which each of its fields stands."""
 
-from collections.abc import Iterator
+from collections import ChainMap
+from collections.abc import Iterator, MutableMapping
 from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from typing import Any, TypeAlias
@@ -9,7 +10,7 @@ from webhook.documents.errors import FieldError, FieldPath, InputError
 
 # By the id of a mapping or list: that container (which keeps its id in use), and the
 # line of each of its keys or indexes.
-Lines: TypeAlias = dict[int, tuple[object, dict[str | int, int]]]
+Lines: TypeAlias = MutableMapping[int, tuple[object, dict[str | int, int]]]
 
 
 @dataclass(frozen=True)
@@ -34,6 +35,12 @@ class Document:
         for step in path:
             value = value[step]
         return replace(self, data=value, line=self.line_of(path))
+
+    def with_fields(self, fields: dict[str, Any]) -> "Document":
+        """A copy, since an alias that is still to be read may refer to this mapping."""
+        data = self.data | fields
+        _, known = self.lines.get(id(self.data), (None, {}))
+        return replace(self, data=data, lines=ChainMap({id(data): (data, known)}, self.lines))
 
     def place(self, error: FieldError) -> InputError:
         return InputError(str(error), self.file, self.line_of(error.path))

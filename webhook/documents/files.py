@@ -1,17 +1,22 @@
 """Files, folders and standard input to text and to Kubernetes objects."""
 
 import codecs
+import io
 import sys
 from collections.abc import Iterable, Iterator
+from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
+from typing import BinaryIO
 
 from webhook.documents.document import Document
 from webhook.documents.errors import InputError
-from webhook.documents.parser import parse
+from webhook.documents.parser import parse_objects
 
 STDIN = "-"
 # `kubectl get nodes -o yaml` prints about 60 MiB for 5,000 nodes.
 MAX_FILE_BYTES = 128 * 2**20
+_PIECE_BYTES = 2**16
 
 SUFFIXES = (".yaml", ".yml", ".json")
 # UTF-32's little-endian mark begins with UTF-16's, so it comes first.
@@ -23,29 +28,49 @@ _MARKS = (
 )
 
 
-def decode(data: bytes, file: str) -> str:
+def _pieces(stream: BinaryIO, file: str) -> Iterator[str]:
+    stream.seek(0)
+    data = stream.read(_PIECE_BYTES)
     encoding = next((name for mark, name in _MARKS if data.startswith(mark)), "utf-8-sig")
     if encoding == "utf-8-sig" and len(data) > 1 and data[:2].count(0) == 1:
         encoding = "utf-16-be" if data[0] == 0 else "utf-16-le"
+    decoder, line = codecs.getincrementaldecoder(encoding)(), 1
     try:
-        return data.decode(encoding)
+        while data:
+            yield decoder.decode(data)
+            line += data.count(b"\n")
+            data = stream.read(_PIECE_BYTES)
+        yield decoder.decode(b"", final=True)
     except UnicodeDecodeError as error:
-        line = data.count(b"\n", 0, error.start) + 1
+        line += error.object.count(b"\n", 0, error.start)
         raise InputError("not UTF-8 or UTF-16 text; save it as UTF-8", file, line) from None
 
 
-def read_text(file: str) -> str:
+def decode(data: bytes, file: str) -> str:
+    return "".join(_pieces(io.BytesIO(data), file))
+
+
+@contextmanager
+def _opened(file: str) -> Iterator[BinaryIO]:
+    """A stream that can be read more than once, for which a pipe's bytes must be kept."""
     try:
-        if file == STDIN:
-            data = sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
-        else:
-            with Path(file).open("rb") as stream:
-                data = stream.read(MAX_FILE_BYTES + 1)
+        with ExitStack() as stack:
+            stream: BinaryIO
+            stream = (
+                sys.stdin.buffer if file == STDIN else stack.enter_context(Path(file).open("rb"))
+            )
+            if file == STDIN or not Path(file).is_file():
+                stream = io.BytesIO(stream.read(MAX_FILE_BYTES + 1))
+            if stream.seek(0, io.SEEK_END) > MAX_FILE_BYTES:
+                raise InputError(f"is larger than {MAX_FILE_BYTES // 2**20} MiB; split it", file)
+            yield stream
     except OSError as error:
         raise InputError(f"cannot be read: {error.strerror}", file) from None
-    if len(data) > MAX_FILE_BYTES:
-        raise InputError(f"is larger than {MAX_FILE_BYTES // 2**20} MiB; split it", file)
-    return decode(data, file)
+
+
+def read_text(file: str) -> str:
+    with _opened(file) as stream:
+        return "".join(_pieces(stream, file))
 
 
 def expand(paths: Iterable[str]) -> Iterator[str]:
@@ -60,26 +85,7 @@ def expand(paths: Iterable[str]) -> Iterator[str]:
                 yield str(found)
 
 
-def _unwrap(document: Document) -> Iterator[Document]:
-    data = document.data
-    if isinstance(data, list):
-        for index, item in enumerate(data):
-            if isinstance(item, dict):
-                yield from _unwrap(document.part(index))
-    elif not isinstance(data, dict):
-        raise InputError("expected YAML or JSON fields, found text", document.file, document.line)
-    elif str(data.get("kind")).endswith("List") and isinstance(data.get("items"), list):
-        # The API server leaves the type off the items of a NodeList or a DeploymentList.
-        implied = {"apiVersion": data.get("apiVersion"), "kind": data["kind"].removesuffix("List")}
-        for item in _unwrap(document.part("items")):
-            if "kind" not in item.data:
-                item.data.update(implied)
-            yield item
-    else:
-        yield document
-
-
 def read_objects(file: str) -> Iterator[Document]:
     """Yield each mapping in a file, with lists opened up."""
-    for document in parse(read_text(file), file):
-        yield from _unwrap(document)
+    with _opened(file) as stream:
+        yield from parse_objects(partial(_pieces, stream, file), file)

@@ -1,133 +1,47 @@
-"""YAML and JSON text to documents.
-
-The tree is built here from libyaml's events, not by PyYAML's loaders: they recurse without
-a limit, expand aliases without one, and forget lines.
-"""
+"""YAML and JSON text to documents."""
 
 import json
 import re
-from collections.abc import Callable, Iterator
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
+from types import SimpleNamespace
+from typing import Any, TypeAlias
 
 import yaml
 
-from webhook.documents.document import Document, Lines
+from webhook.documents.builder import Builder
+from webhook.documents.document import Document
 from webhook.documents.errors import InputError
-from webhook.documents.scalars import Scalar, as_kubectl_reads, as_written
+from webhook.documents.lists import ItemType, objects_in, skim, unwrap
 
-# A CustomResourceDefinition that embeds a pod template, the deepest real object, is near 50.
-MAX_DEPTH = 200
-# Values that aliases may add to one document: ample for anchors, too few for a bomb.
-MAX_ALIASED_VALUES = 1_000_000
+# Gives a text in pieces, from its start, each time that it is called.
+Text: TypeAlias = Callable[[], Iterable[str]]
 
 _Loader = getattr(yaml, "CSafeLoader", yaml.SafeLoader)
 _NOT_SPACE = re.compile(r"\S")
-_STRING_TAGS = ("!", "tag:yaml.org,2002:str")
 
 
-class _Anchor(NamedTuple):
-    value: Any
-    size: int
+def _tidied(text: Text) -> Iterator[str]:
+    """Without blanks at the ends of lines: libyaml refuses a tab on an otherwise empty line."""
+    held = ""
+    for index, piece in enumerate(text()):
+        piece = held + (piece if index else piece.removeprefix("\ufeff"))
+        # What these mean depends on the next piece.
+        ready = piece.removesuffix("\r").rstrip(" \t")
+        held = piece[len(ready) :]
+        lines = ready.replace("\r\n", "\n").replace("\r", "\n").split("\n")
+        if ready:
+            yield "\n".join(line.rstrip(" \t") for line in lines)
+    if held.endswith("\r"):
+        yield "\n"
 
 
-class _Builder:
-    """Builds one document from a stream of events."""
-
-    def __init__(self, events: Iterator[Any], file: str, strict: bool) -> None:
-        self._events, self._file, self._strict = events, file, strict
-        self._plain: Callable[[str], Scalar] = as_written if strict else as_kubectl_reads
-        self._lines: Lines = {}
-        self._anchors: dict[str, _Anchor] = {}
-        self._values = self._aliased = 0
-
-    def document(self) -> Document:
-        first = next(self._events)
-        return Document(self._value(first, 0), self._file, _line(first), self._lines)
-
-    def _error(self, event: Any, cause: str) -> InputError:
-        return InputError(cause, self._file, _line(event))
-
-    def _value(self, event: Any, depth: int) -> Any:
-        if isinstance(event, yaml.AliasEvent):
-            return self._alias(event)
-        before = self._values
-        self._values += 1
-        value: Any
-        if isinstance(event, yaml.ScalarEvent):
-            quoted = event.style or event.tag in _STRING_TAGS
-            value = event.value if quoted else self._plain(event.value)
-        elif depth >= MAX_DEPTH:
-            raise self._error(event, f"nested more than {MAX_DEPTH} levels deep")
-        elif isinstance(event, yaml.SequenceStartEvent):
-            value = self._sequence(depth + 1)
-        else:
-            value = self._mapping(depth + 1)
-        if event.anchor:
-            self._anchors[event.anchor] = _Anchor(value, self._values - before)
-        return value
-
-    def _alias(self, event: Any) -> Any:
-        anchor = self._anchors.get(event.anchor)
-        if anchor is None:
-            raise self._error(event, f"the alias *{event.anchor} has no anchor before it")
-        self._values += anchor.size
-        self._aliased += anchor.size
-        if self._aliased > MAX_ALIASED_VALUES:
-            raise self._error(event, f"aliases expand to more than {MAX_ALIASED_VALUES:,} values")
-        return anchor.value
-
-    def _sequence(self, depth: int) -> list[Any]:
-        items: list[Any] = []
-        lines: dict[str | int, int] = {}
-        while not isinstance(event := next(self._events), yaml.SequenceEndEvent):
-            lines[len(items)] = _line(event)
-            items.append(self._value(event, depth))
-        self._lines[id(items)] = items, lines
-        return items
-
-    def _mapping(self, depth: int) -> dict[str, Any]:
-        mapping: dict[str, Any] = {}
-        lines: dict[str | int, int] = {}
-        merged: list[Any] = []
-        while not isinstance(event := next(self._events), yaml.MappingEndEvent):
-            key = self._key(event, depth)
-            value = self._value(next(self._events), depth)
-            if key == "<<" and not getattr(event, "style", None):
-                sources = value if isinstance(value, list) else [value]
-                if not all(isinstance(source, dict) for source in sources):
-                    raise self._error(event, "only mappings can be merged with <<")
-                merged += sources
-                continue
-            if self._strict and key in mapping:
-                raise self._error(event, f"the key {key!r} is repeated; see line {lines[key]}")
-            mapping[key], lines[key] = value, _line(event)
-        for source in merged:
-            for key in [key for key in source if key not in mapping]:
-                mapping[key], lines[key] = source[key], self._lines[id(source)][1][key]
-        self._lines[id(mapping)] = mapping, lines
-        return mapping
-
-    def _key(self, event: Any, depth: int) -> str:
-        if isinstance(event, yaml.ScalarEvent) and not event.anchor:
-            return str(event.value)
-        key = self._value(event, depth)
-        if isinstance(key, dict | list):
-            raise self._error(event, "a key must be text; is this a {{ template }} to render?")
-        return str(key)
-
-
-def _line(event: Any) -> int:
-    return int(event.start_mark.line) + 1
-
-
-def _parse_yaml(text: str, file: str, strict: bool) -> Iterator[Document]:
-    events = yaml.parse(text, Loader=_Loader)
+@contextmanager
+def _events(text: Text, file: str) -> Iterator[Iterator[Any]]:
+    pieces = _tidied(text)
+    stream: Any = SimpleNamespace(read=lambda _: next(pieces, ""))
     try:
-        for event in events:
-            if isinstance(event, yaml.DocumentStartEvent):
-                document = _Builder(events, file, strict).document()
-                if document.data is not None:
-                    yield document
+        yield iter(_Loader(stream).get_event, None)
     except yaml.MarkedYAMLError as error:
         mark = error.problem_mark or error.context_mark
         cause = ", ".join(filter(None, (error.context, error.problem)))
@@ -137,8 +51,21 @@ def _parse_yaml(text: str, file: str, strict: bool) -> Iterator[Document]:
             f"not valid YAML: {cause}", file, mark.line + 1 if mark else None
         ) from None
     except yaml.reader.ReaderError as error:
-        line = text.encode()[: error.position].count(b"\n") + 1
+        line = "".join(_tidied(text)).encode()[: error.position].count(b"\n") + 1
         raise InputError(f"not valid YAML: {error.reason}", file, line) from None
+
+
+def _parse_yaml(text: Text, file: str, strict: bool) -> Iterator[Document]:
+    with _events(text, file) as events:
+        for event in events:
+            if isinstance(event, yaml.DocumentStartEvent):
+                document = Builder(events, file, strict).document()
+                if document.data is not None:
+                    yield document
+
+
+def _looks_like_json(text: Text) -> bool:
+    return next(filter(None, map(str.lstrip, _tidied(text))), "").startswith(("{", "["))
 
 
 def _parse_json(text: str, file: str) -> list[Document] | None:
@@ -165,15 +92,49 @@ def parse(text: str, file: str, *, strict: bool = False) -> Iterator[Document]:
     `strict` is for podfit's own formats: a repeated key is an error, and scalars stay text.
     Without it the text is read as kubectl reads it.
     """
-    # libyaml refuses a tab on an otherwise empty line.
-    lines = text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n").split("\n")
-    text = "\n".join(line.rstrip(" \t") for line in lines)
-    if not text.lstrip().startswith(("{", "[")):
-        return _parse_yaml(text, file, strict)
+
+    def whole() -> list[str]:
+        return [text]
+
+    if not _looks_like_json(whole):
+        return _parse_yaml(whole, file, strict)
     try:
-        return iter(list(_parse_yaml(text, file, strict)))
+        return iter(list(_parse_yaml(whole, file, strict)))
     except InputError as error:
-        documents = _parse_json(text, file) if error.cause.startswith("not valid YAML") else None
-        if documents is None:
-            raise
-        return iter(documents)
+        return iter(_as_json(whole, file, error))
+
+
+def _as_json(text: Text, file: str, error: InputError) -> list[Document]:
+    """Raise the error that YAML found, unless the text is JSON."""
+    is_syntax = error.cause.startswith("not valid YAML")
+    documents = _parse_json("".join(_tidied(text)), file) if is_syntax else None
+    if documents is None:
+        raise error
+    return documents
+
+
+def parse_objects(text: Text, file: str) -> Iterator[Document]:
+    """Yield each mapping, as kubectl reads it. A List is opened up, and never held whole."""
+    item_types: list[ItemType | None] = []
+    fault = None
+    try:
+        with _events(text, file) as events:
+            for item_type in skim(events):
+                item_types.append(item_type)
+    except InputError as error:
+        if _looks_like_json(text):
+            for document in _as_json(text, file, error):
+                yield from unwrap(document)
+            return
+        # The documents before it are still read.
+        fault = error
+    with _events(text, file) as events:
+        starts = (event for event in events if isinstance(event, yaml.DocumentStartEvent))
+        for item_type, _ in zip(item_types, starts, strict=False):
+            builder = Builder(events, file, strict=False)
+            if item_type:
+                yield from objects_in(builder.items(), item_type)
+            elif (document := builder.document()).data is not None:
+                yield from unwrap(document)
+    if fault:
+        raise fault
