@@ -6,6 +6,7 @@ import tempfile
 from pathlib import Path
 
 from benchmarks.in_cluster import with_api_server
+from benchmarks.large_lists import large_lists
 from benchmarks.offline import check_by_size
 from benchmarks.throughput import against_peers, by_cluster_size
 
@@ -14,6 +15,7 @@ PARTS = {
     "size": by_cluster_size,
     "cluster": with_api_server,
     "check": check_by_size,
+    "lists": large_lists,
 }
 
 if unknown := set(sys.argv[1:]) - PARTS.keys():

@@ -104,6 +104,8 @@ class ControlPlane:
             f"--service-account-signing-key-file={self._files.key}",
             "--service-account-issuer=https://localhost",
             "--disable-admission-plugins=ServiceAccount,TaintNodesByCondition",
+            # With etcd 3.4, that feature ends every watch that names no resourceVersion.
+            "--feature-gates=WatchList=false",
             *self._api_flags,
         )
         wait_until(self._is_ready, "the API server", seconds=120)

@@ -1,8 +1,14 @@
 import threading
+import time
+import tracemalloc
+from datetime import UTC, datetime, timedelta
+from types import SimpleNamespace
 
 from harness import wait_until
-from harness.objects import node
-from webhook.cluster.api import Api, ApiError, core
+from harness.objects import container, deployment, node
+from webhook.cluster import clock
+from webhook.cluster import mirror as mirror_module
+from webhook.cluster.api import Api, ApiError, Resource, core
 from webhook.cluster.mirror import Mirror
 from webhook.runtime.state import State
 
@@ -50,3 +56,64 @@ def test_a_watch_survives_its_end_and_410_gone(plane):
     assert api.statuses == [410]
     assert sorted(mirror.values()) == ["missed", "watched-0", "watched-1"]
     assert ("listed", None) in changes
+
+
+class Counting(Api):
+    watches = 0
+
+    def watch(self, path, **query):
+        self.watches += 1
+        return super().watch(path, **query)
+
+
+def test_one_watch_is_enough_to_see_a_kind_installed(plane):
+    api = Api(plane.kubeconfig)
+    events = api.watch(
+        "/apis/apiextensions.k8s.io/v1/customresourcedefinitions",
+        fieldSelector="metadata.name=farms.example.com",
+    )
+    plane.define("example.com", "v1", "Farm", "farms")
+    assert next(kind for kind, _ in events if kind != "BOOKMARK") == "ADDED"
+
+
+def test_a_slow_failure_to_watch_for_a_kind_is_told_once_and_always_followed_by_a_pause(
+    plane, monkeypatch
+):
+    plane.kubectl("create", "serviceaccount", "powerless")
+    api, pauses, told = Counting(plane.account_kubeconfig("default", "powerless")), [], []
+
+    def pause(seconds):
+        pauses.append(seconds)
+        if len(pauses) == 5:
+            threading.Event().wait()
+
+    # Every step seems to take ten seconds.
+    slow = SimpleNamespace(monotonic=iter(range(0, 10**9, 10)).__next__, sleep=pause)
+    monkeypatch.setattr(mirror_module, "time", slow)
+    monkeypatch.setattr(mirror_module.log, "warning", lambda *words: told.append(words))
+    Mirror(api, Resource("example.org", ("v1",), "barns"), State(), str, list).start()
+    wait_until(lambda: len(pauses) == 5)
+    assert (api.watches, pauses) == (5, sorted(pauses))
+    assert [words[1] for words in told] == ["barns.example.org"]
+
+
+def test_a_page_of_large_objects_is_never_held_whole(plane, namespace):
+    resource, size = Resource("apps", ("v1",), "deployments", namespace), 100_000
+    for number in range(100):
+        large = deployment(0, f"large-{number}", containers=[container(args=["x" * size])])
+        plane.call("POST", resource.path(), large)
+    api = Api(plane.kubeconfig)
+    tracemalloc.start()
+    try:
+        assert [found["kind"] for found in api.objects(resource)] == ["Deployment"] * 100
+        assert tracemalloc.get_traced_memory()[1] < 20 * size
+    finally:
+        tracemalloc.stop()
+
+
+def test_a_wrong_local_clock_gives_way_to_the_api_server_s(plane, monkeypatch):
+    ahead = SimpleNamespace(time=lambda: time.time() + 70 * 86400, monotonic=time.monotonic)
+    monkeypatch.setattr(clock, "time", ahead)
+    api = Api(plane.kubeconfig)
+    api.find(core("namespaces"), "default")
+    assert abs(api.clock.now() - datetime.now(UTC)) < timedelta(days=1)

@@ -1,7 +1,7 @@
 """The Kubernetes API as raw JSON."""
 
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from typing import Any, NamedTuple, TypeAlias
 from urllib.parse import urlencode
@@ -10,7 +10,9 @@ import msgspec
 import urllib3
 
 from webhook import __version__
+from webhook.cluster.clock import Clock
 from webhook.cluster.kubeconfig import choose, origin
+from webhook.cluster.page import Page, read_page
 from webhook.cluster.transport import Transport
 from webhook.documents.errors import InputError
 
@@ -18,8 +20,8 @@ Object: TypeAlias = dict[str, Any]
 
 FIELD_MANAGER = "podfit"
 
-# Small pages keep memory low while thousands of Nodes are listed.
 _PAGE_SIZE = 250
+_CHUNK_BYTES = 2**16
 _CONNECT_SECONDS = 5
 _READ_SECONDS = 30
 # The server ends each watch after this long, so silence beyond it means a dead connection.
@@ -57,25 +59,6 @@ def core(plural: str, namespace: str = "") -> Resource:
     return Resource("", ("v1",), plural, namespace)
 
 
-class _ListMetadata(msgspec.Struct, rename="camel"):
-    resource_version: str = ""
-    next_page: str = msgspec.field(default="", name="continue")
-    remaining_item_count: int = 0
-
-
-class Page(msgspec.Struct, rename="camel"):
-    api_version: str
-    kind: str
-    metadata: _ListMetadata
-    items: list[msgspec.Raw] | None = None
-
-    def objects(self) -> Iterator[Object]:
-        """Decoded one at a time, with the type that the server leaves off list items."""
-        kind = self.kind.removesuffix("List")
-        for raw in self.items or ():
-            yield {"apiVersion": self.api_version, "kind": kind, **msgspec.json.decode(raw)}
-
-
 class Written(NamedTuple):
     body: Object
     warnings: tuple[str, ...]
@@ -91,6 +74,7 @@ class Api:
             cause = error if error.file else f"{source}: {error}"
             raise InputError(f"cannot load {cause}") from None
         self._host = self._transport.url
+        self.clock = Clock()
 
     @contextmanager
     def _open(
@@ -116,6 +100,7 @@ class Api:
             except InputError as error:
                 raise ApiError(0, f"cannot log in to {self._host}: {error}") from None
             try:
+                self.clock.observe(response.headers.get("Date", ""))
                 if response.status >= 300:
                     raise ApiError(response.status, _cause(response), _warnings(response))
                 yield response
@@ -151,15 +136,18 @@ class Api:
                     raise
         return None
 
-    def pages(self, resource: Resource, **query: str) -> Iterator[Page]:
-        """Yield no page at all if the cluster does not have this kind."""
+    def objects(
+        self, resource: Resource, after_page: Callable[[Page], None] | None = None, **query: str
+    ) -> Iterator[Object]:
+        """Yield each as it arrives. There is no page at all if the cluster lacks this kind."""
         for version in resource.versions:
             paging = {"limit": str(_PAGE_SIZE)}
             try:
                 while True:
                     with self._open("GET", resource.path("", version), query | paging) as response:
-                        page = msgspec.json.decode(response.data, type=Page)
-                    yield page
+                        page = yield from read_page(response.stream(_CHUNK_BYTES))
+                    if after_page:
+                        after_page(page)
                     if not page.metadata.next_page:
                         return
                     paging["continue"] = page.metadata.next_page
@@ -182,7 +170,7 @@ class Api:
         query.update(watch="true", allowWatchBookmarks="true", timeoutSeconds=str(_WATCH_SECONDS))
         with self._open("GET", path, query) as response:
             pending = b""
-            for chunk in response.stream(2**16):
+            for chunk in response.stream(_CHUNK_BYTES):
                 *lines, pending = (pending + chunk).split(b"\n")
                 for event in map(msgspec.json.decode, filter(None, lines)):
                     found = event["object"]

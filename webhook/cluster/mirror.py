@@ -3,11 +3,11 @@
 import threading
 import time
 from collections.abc import Callable, Mapping
-from contextlib import suppress
 from typing import Generic, TypeVar
 
 from webhook.cluster.api import Api, ApiError, Object, Resource
 from webhook.cluster.backoff import Backoff
+from webhook.cluster.page import Page
 from webhook.runtime.logs import log
 from webhook.runtime.state import State
 
@@ -40,6 +40,7 @@ class Mirror(Generic[T]):
         self._query: Mapping[str, str] = {"fieldSelector": f"metadata.name={name}"} if name else {}
         self._items: dict[str, T] = {}
         self._path = self._version = ""
+        self._polling = False
         # Set once the first list has succeeded or failed.
         self._tried = threading.Event()
 
@@ -53,28 +54,31 @@ class Mirror(Generic[T]):
     def _run(self) -> None:
         backoff = Backoff()
         while True:
-            started = time.monotonic()
-            try:
-                if not self._version:
-                    self._list()
-                if self._version:
-                    self._watch()
-                else:
-                    self._await_definition()
-            except ApiError as error:
-                # A restarted or restored server may not know our version, so list again.
-                self._version = ""
-                if error.status not in (404, 410):
-                    self._report(readable=False, cause=error.cause)
-                    started = time.monotonic()
-            except Exception as error:
-                log.exception("cannot follow %s", self._resource.name)
-                self._version, started = "", time.monotonic()
-                self._report(readable=False, cause=repr(error))
-            if time.monotonic() - started > _HEALTHY_SECONDS:
+            if self._follow():
                 backoff.reset()
             else:
                 time.sleep(backoff.next_delay())
+
+    def _follow(self) -> bool:
+        """Whether a watch ran its course. However long a failure took, a pause must follow it."""
+        try:
+            if not self._version:
+                self._list()
+            started = time.monotonic()
+            if self._version:
+                self._watch()
+            elif not self._stays_undefined():
+                return False
+            return time.monotonic() - started > _HEALTHY_SECONDS
+        except ApiError as error:
+            if error.status not in (404, 410):
+                self._report(readable=False, cause=error.cause)
+        except Exception as error:
+            log.exception("cannot follow %s", self._resource.name)
+            self._report(readable=False, cause=repr(error))
+        # A restarted or restored server may not know our version, so list again.
+        self._version = ""
+        return False
 
     def _report(self, readable: bool, cause: str = "") -> None:
         if not readable and self.source not in self._state.unreadable:
@@ -84,12 +88,15 @@ class Mirror(Generic[T]):
 
     def _list(self) -> None:
         items, version = {}, ""
-        for page in self._api.pages(self._resource, **self._query):
+
+        def note(page: Page) -> None:
+            nonlocal version
             version = page.metadata.resource_version
             self._path = self._resource.path(version=page.api_version.rpartition("/")[2])
-            for found in page.objects():
-                if (reduced := self._reduce(found)) is not None:
-                    items[_key(found)] = reduced
+
+        for found in self._api.objects(self._resource, note, **self._query):
+            if (reduced := self._reduce(found)) is not None:
+                items[_key(found)] = reduced
         before, self._items, self._version = self._items, items, version
         pairs = ((before.get(key), items.get(key)) for key in before.keys() | items.keys())
         self._on_change([(old, new) for old, new in pairs if old != new])
@@ -112,13 +119,19 @@ class Mirror(Generic[T]):
                 self._items[key] = new
             self._on_change([(old, new)])
 
-    def _await_definition(self) -> None:
-        """Return when the missing kind's definition exists. If that fails, retries poll for it."""
-        selector = f"metadata.name={self._resource.name}"
-        with suppress(ApiError):
-            for kind, _ in self._api.watch(_DEFINITIONS.path(), fieldSelector=selector):
-                if kind != "BOOKMARK":
-                    return
+    def _stays_undefined(self) -> bool:
+        """Watch for the missing kind's definition. If that fails, the retries poll for it."""
+        name = self._resource.name
+        try:
+            events = self._api.watch(_DEFINITIONS.path(), fieldSelector=f"metadata.name={name}")
+            undefined = all(kind == "BOOKMARK" for kind, _ in events)
+        except ApiError as error:
+            if not self._polling:
+                log.warning("cannot watch for %s to be installed, so polling: %s", name, error)
+            self._polling = True
+            return False
+        self._polling = False
+        return undefined
 
 
 def _key(found: Object) -> str:

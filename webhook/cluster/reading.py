@@ -7,6 +7,7 @@ from dataclasses import dataclass, field
 from webhook.capacity.inventory import CAPACITY_KINDS, CapacityItem, Inventory
 from webhook.cluster import capacity_feed, names, target_feed
 from webhook.cluster.api import Api, ApiError, Object, Resource, core
+from webhook.cluster.page import Page
 from webhook.cluster.policy_feed import policy_in
 from webhook.cluster.registrations import MUTATING, service_of
 from webhook.documents.errors import FieldError, InputError
@@ -41,10 +42,13 @@ class Reader:
 
     def _objects(self, resource: Resource) -> Iterator[Object]:
         done = 0
-        for page in self.api.pages(resource):
-            yield from page.objects()
-            done += len(page.items or ())
+
+        def report(page: Page) -> None:
             self.progress(resource.name, done, done + page.metadata.remaining_item_count)
+
+        for found in self.api.objects(resource, report):
+            done += 1
+            yield found
 
     def _note_gap(self, error: ApiError) -> None:
         if error.status != 403:
