@@ -74,12 +74,16 @@ def _is_due(pair: KeyPair, lifetime: timedelta, now: datetime) -> bool:
 
 def advance(material: Material, plan: Plan, now: datetime, *, settled: bool) -> Material:
     """`settled` says that the registrations have trusted the signer for long enough."""
-    trusted = tuple(ca for ca in material.trusted if ca.not_valid_after_utc > now)
+    trusted = tuple(ca for ca in material.trusted if x509.is_valid(ca, now))
     signer, leaf = material.signer, material.leaf
-    if signer is None or _is_due(signer, plan.ca_lifetime, now):
+    if (
+        signer is None
+        or signer.certificate not in trusted
+        or _is_due(signer, plan.ca_lifetime, now)
+    ):
         signer, settled = x509.new_authority(plan.ca_lifetime, now), False
         trusted += (signer.certificate,)
-    if leaf is None or not _works(leaf.certificate, trusted, plan, now):
+    if leaf is None or not works(leaf.certificate, trusted, plan, now):
         renew = True
     elif x509.is_issued_by(leaf.certificate, signer.certificate):
         renew = _is_due(leaf, plan.leaf_lifetime, now)
@@ -90,9 +94,9 @@ def advance(material: Material, plan: Plan, now: datetime, *, settled: bool) -> 
     return Material(trusted, signer, leaf)
 
 
-def _works(leaf: Certificate, trusted: Sequence[Certificate], plan: Plan, now: datetime) -> bool:
+def works(leaf: Certificate, trusted: Sequence[Certificate], plan: Plan, now: datetime) -> bool:
     return (
-        leaf.not_valid_after_utc > now
+        x509.is_valid(leaf, now)
         and set(plan.hosts) <= set(x509.dns_names(leaf))
-        and any(x509.is_issued_by(leaf, ca) for ca in trusted)
+        and any(x509.is_valid(ca, now) and x509.is_issued_by(leaf, ca) for ca in trusted)
     )

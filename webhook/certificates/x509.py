@@ -11,7 +11,7 @@ from cryptography.hazmat.primitives import hashes, serialization
 from cryptography.hazmat.primitives.asymmetric import ec
 from cryptography.x509.oid import ExtendedKeyUsageOID, NameOID
 
-# An API server whose clock is behind must not see a certificate from the future.
+# An API server or a replica whose clock is behind must not see a certificate from the future.
 _BACKDATE = timedelta(hours=1)
 
 
@@ -50,6 +50,10 @@ def is_issued_by(certificate: x509.Certificate, authority: x509.Certificate) -> 
     except (ValueError, TypeError, InvalidSignature):
         return False
     return True
+
+
+def is_valid(certificate: x509.Certificate, now: datetime) -> bool:
+    return certificate.not_valid_before_utc <= now < certificate.not_valid_after_utc
 
 
 def dns_names(certificate: x509.Certificate) -> list[str]:

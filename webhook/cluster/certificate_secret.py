@@ -5,12 +5,12 @@ act at once one loses, reads again and finds the work done.
 """
 
 import base64
-from datetime import UTC, datetime, timedelta
+from datetime import datetime, timedelta
 
 from cryptography.x509 import Certificate
 
 from webhook.certificates import x509
-from webhook.certificates.rotation import Material, Plan, advance
+from webhook.certificates.rotation import Material, Plan, advance, works
 from webhook.cluster.api import Api, Object, core
 from webhook.cluster.registrations import Registration, read_registrations, trust
 from webhook.cluster.trust_keeper import keep_reconciling
@@ -57,7 +57,7 @@ class CertificateSecret:
         # If the Secret was emptied, putting back what the API server trusts loses no request.
         if (found.signer and found.leaf) or not self._known.leaf:
             self._known = found
-        now = datetime.now(UTC)
+        now = self._api.clock.now()
         settled = self._is_settled(self._known, registrations, now)
         renewed = advance(self._known, self._plan, now, settled=settled)
         if (wanted := stored | renewed.as_data()) != stored:
@@ -88,9 +88,9 @@ class CertificateSecret:
         return now - self._trusted_since[1] >= self._plan.settling
 
     def _serve(self, material: Material) -> None:
-        leaf = material.leaf
-        if leaf and leaf.certificate.not_valid_after_utc > datetime.now(UTC):
-            self._state.certificates.use(leaf.certificate_pem, leaf.key_pem)
+        leaf, now = material.leaf, self._api.clock.now()
+        if leaf and works(leaf.certificate, material.trusted, self._plan, now):
+            self._state.certificates.use(leaf.certificate_pem, leaf.key_pem, now)
         if material.signer:
             expiry = material.signer.certificate.not_valid_after_utc.timestamp()
             self._state.metrics.certificate_expiry.labels("ca").set(expiry)

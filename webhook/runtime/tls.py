@@ -3,7 +3,10 @@
 import ssl
 import tempfile
 import threading
-from datetime import timedelta
+from datetime import UTC, datetime, timedelta
+from typing import NamedTuple
+
+from cryptography.x509 import Certificate
 
 from webhook.certificates import x509
 from webhook.runtime.logs import log
@@ -29,6 +32,11 @@ def make_context(certificate_pem: bytes, key_pem: bytes) -> ssl.SSLContext:
     return context
 
 
+class _Offer(NamedTuple):
+    context: ssl.SSLContext
+    leaf: Certificate
+
+
 class Certificates:
     def __init__(self, metrics: Metrics) -> None:
         self._metrics = metrics
@@ -38,18 +46,37 @@ class Certificates:
         lifetime = timedelta(days=1)
         stand_in = x509.new_leaf(x509.new_authority(lifetime), ["podfit"], lifetime)
         self.listening_context = make_context(stand_in.certificate_pem, stand_in.key_pem)
-        self._current = self.listening_context
+        self._current = _Offer(self.listening_context, stand_in.certificate)
+        # One that is not valid yet, and waits while the current one is.
+        self._next: _Offer | None = None
+        self._lock = threading.Lock()
         # Loading into a live context is not atomic, so each handshake picks a finished one.
         self.listening_context.sni_callback = self._pick
 
     def _pick(self, connection: ssl.SSLSocket | ssl.SSLObject, name: object, _: object) -> None:
-        connection.context = self._current
+        if self._next:
+            self._advance(datetime.now(UTC))
+        connection.context = self._current.context
 
-    def use(self, certificate_pem: bytes, key_pem: bytes) -> None:
+    def use(self, certificate_pem: bytes, key_pem: bytes, now: datetime | None = None) -> None:
         if certificate_pem == self._pem:
             return
-        self._current, self._pem = make_context(certificate_pem, key_pem), certificate_pem
-        expiry = x509.read_certificates(certificate_pem)[0].not_valid_after_utc
+        context = make_context(certificate_pem, key_pem)
+        leaf, now = x509.read_certificates(certificate_pem)[0], now or datetime.now(UTC)
+        with self._lock:
+            self._next, self._pem = _Offer(context, leaf), certificate_pem
+        if (start := leaf.not_valid_before_utc) > now:
+            log.warning("the new certificate is not valid until %s", start.isoformat())
+        self._advance(now)
+
+    def _advance(self, now: datetime) -> None:
+        with self._lock:
+            offer = self._next
+            is_good = self.loaded.is_set() and x509.is_valid(self._current.leaf, now)
+            if offer is None or (is_good and offer.leaf.not_valid_before_utc > now):
+                return
+            self._current, self._next = offer, None
+        expiry = offer.leaf.not_valid_after_utc
         self._metrics.certificate_expiry.labels("serving").set(expiry.timestamp())
         log.info("certificate in use", extra={"fields": {"expires": expiry.isoformat()}})
         self.loaded.set()
