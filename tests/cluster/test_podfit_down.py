@@ -9,6 +9,7 @@ from harness.certificates import SERVICE_HOST
 from harness.installation import HOME, SECRET, Installation
 from harness.objects import SPOT, deployment, hpa, job, owned_by, pod
 from webhook.certificates import x509
+from webhook.certificates.rotation import Material
 
 
 @pytest.fixture
@@ -21,6 +22,10 @@ def installation(plane):
 
 def encoded(pem):
     return base64.b64encode(pem).decode()
+
+
+def stored(plane, key):
+    return base64.b64decode(plane.call("GET", SECRET)["data"][key])
 
 
 def trust(installation, authority):
@@ -115,3 +120,31 @@ def test_doctor_names_an_expired_certificate_and_a_new_replica_replaces_it(insta
     assert installation.doctor() == (1, ["expired certificate"])
     installation.start_replicas()
     assert installation.doctor() == (0, [])
+
+
+@pytest.mark.parametrize("days_ahead", [(0, 70), (70, 0)], ids=["leaf", "ca"])
+def test_doctor_names_a_certificate_from_the_future_and_a_replica_replaces_it(
+    installation, plane, days_ahead
+):
+    installation.stop_replicas()
+    ca_made, leaf_made = (datetime.now(UTC) + timedelta(days=days) for days in days_ahead)
+    authority = x509.new_authority(timedelta(days=1825), ca_made)
+    hosts = x509.dns_names(x509.read_certificates(stored(plane, "tls.crt"))[0])
+    leaf = x509.new_leaf(authority, hosts, timedelta(days=90), leaf_made)
+    trust(installation, authority)
+    data = Material((authority.certificate,), authority, leaf).as_data()
+    plane.call("PATCH", SECRET, {"data": {key: encoded(pem) for key, pem in data.items()}})
+    assert installation.doctor() == (1, ["certificate not yet valid"])
+    installation.start_replicas()
+    assert installation.doctor() == (0, [])
+
+
+def test_doctor_knows_that_podfit_is_in_force_without_any_of_its_rights(installation, plane):
+    plane.define("karpenter.sh", "v1", "NodePool", "nodepools", "Cluster")
+    plane.define("cloud.google.com", "v1", "ComputeClass", "computeclasses", "Cluster")
+    plane.kubectl("delete", "clusterrolebinding", "podfit")
+    plane.stop_api_server()
+    plane.start_api_server()
+    probe = pod(labels={"podfit.dev/probe": "true"})
+    wait_until(lambda: installation.dry_run(probe).warnings.count("probe:") > 2, "a long answer")
+    wait_until(lambda: installation.doctor() == (1, ["unreadable source"]))

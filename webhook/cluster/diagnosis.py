@@ -2,7 +2,6 @@
 
 import base64
 from collections.abc import Callable, Iterator
-from datetime import UTC, datetime
 from typing import NamedTuple
 
 from webhook.certificates import x509
@@ -22,7 +21,7 @@ from webhook.model.requirements import matches
 from webhook.model.text import listing
 from webhook.policy.loader import POLICY_KEY
 from webhook.policy.policy import BUILT_IN
-from webhook.runtime.probe import PROBE_LABEL, ProbeReport
+from webhook.runtime.probe import PROBE_LABEL, ProbeReport, read_reports
 from webhook.workloads import wire
 from webhook.workloads.selectors import label_selector
 
@@ -66,7 +65,7 @@ def diagnose(api: Api, namespace: str) -> Diagnosis:
     faults = examination.attempt(lambda: examination.policy_faults(answers))
     if answers.keys() != WEBHOOKS.keys():
         faults = (examination.silence_faults() or [_last_resort(examination, refusal)]) + faults
-    if unreadable := {name for a in answers.values() for name in a.unreadable.split(",") if name}:
+    if unreadable := {name for a in answers.values() for name in a.unreadable}:
         detail = f"podfit cannot read {listing(sorted(unreadable), most=8)}; its log has the cause"
         faults.append(Fault("unreadable source", detail))
     return Diagnosis(answers, faults)
@@ -84,7 +83,7 @@ def _probe(api: Api, namespace: str) -> tuple[dict[str, ProbeReport], str]:
             raise
         # A quota may refuse the pod after both webhooks have answered.
         warnings, refusal = error.warnings, error.cause
-    return {a.webhook: a for a in filter(None, map(ProbeReport.parse, warnings))}, refusal
+    return read_reports(warnings), refusal
 
 
 def _last_resort(examination: "_Examination", refusal: str) -> Fault:
@@ -152,8 +151,8 @@ class _Examination:
         if service and service["spec"]["type"] == "ExternalName" and not external_too:
             return
         slices = Resource("discovery.k8s.io", ("v1",), "endpointslices", self._home)
-        pages = self._api.pages(slices, labelSelector=f"kubernetes.io/service-name={name}")
-        endpoints = (e for page in pages for s in page.objects() for e in s.get("endpoints") or ())
+        found = self._api.objects(slices, labelSelector=f"kubernetes.io/service-name={name}")
+        endpoints = (endpoint for s in found for endpoint in s.get("endpoints") or ())
         if not any(endpoint.get("conditions", {}).get("ready", True) for endpoint in endpoints):
             state = "has no ready pod" if service else "does not exist"
             detail = (
@@ -176,10 +175,11 @@ class _Examination:
         issuers = [
             [ca for ca in cas if any(x509.is_issued_by(c, ca) for c in chain)] for cas in trusted
         ]
-        expiry = min(
-            c.not_valid_after_utc for c in (chain[0], *(cas[-1] for cas in issuers if cas))
-        )
-        if expiry < datetime.now(UTC):
+        needed, now = [chain[0], *(cas[-1] for cas in issuers if cas)], self._api.clock.now()
+        if (start := max(c.not_valid_before_utc for c in needed)) > now:
+            detail = f"it or its CA starts on {start:%Y-%m-%d at %H:%M} UTC."
+            yield Fault("certificate not yet valid", f"{detail} Check its maker's clock.")
+        if (expiry := min(c.not_valid_after_utc for c in needed)) < now:
             detail = (
                 f"it expired on {expiry:%Y-%m-%d at %H:%M} UTC. podfit's log says why it stays."
             )

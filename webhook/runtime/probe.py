@@ -1,24 +1,47 @@
 """The answer to `podfit doctor`'s dry-run pod: proof that a request got through, and to what."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 PROBE_LABEL = "podfit.dev/probe"
 
-_ANSWER = re.compile(r"probe: webhook=(\S+) policy=(\S+) state=(\S+) unreadable=(\S*)")
+# A longer warning would be split.
+_LONGEST = 256
+# An older webhook sends the two halves of a long answer as two warnings.
+_ANSWER = re.compile(r"probe:(?: webhook=(\S+) policy=(\S+) state=(\S+))?(?: unreadable=(\S*))?")
 
 
 class ProbeReport(NamedTuple):
     webhook: str
     policy: str
     state: str
-    # Comma-separated.
-    unreadable: str
+    unreadable: frozenset[str]
 
-    def __str__(self) -> str:
-        return "probe: " + " ".join(f"{name}={value}" for name, value in self._asdict().items())
+    def warnings(self) -> list[str]:
+        """Each is a whole answer, and the fullest is last: an older `doctor` keeps only that."""
+        head = f"probe: webhook={self.webhook} policy={self.policy} state={self.state} unreadable="
+        groups: list[list[str]] = [[]]
+        for name in sorted(self.unreadable):
+            if len(head + ",".join([*groups[-1], name])) > _LONGEST:
+                groups.append([])
+            groups[-1].append(name)
+        return [head + ",".join(group) for group in reversed(groups)]
 
-    @classmethod
-    def parse(cls, warning: str) -> "ProbeReport | None":
-        match = _ANSWER.fullmatch(warning)
-        return cls(*match.groups()) if match else None
+
+def read_reports(warnings: Iterable[str]) -> dict[str, ProbeReport]:
+    """By webhook, the answers among a response's warnings."""
+    reports: dict[str, ProbeReport] = {}
+    webhook = ""
+    for match in filter(None, map(_ANSWER.fullmatch, warnings)):
+        names = (match[4] or "").split(",")
+        if match[1]:
+            webhook = match[1]
+            reports.setdefault(webhook, ProbeReport(webhook, match[2], match[3], frozenset()))
+        elif len(match[0]) == _LONGEST:
+            # It was cut, perhaps in the middle of a name.
+            names.pop()
+        if report := reports.get(webhook):
+            unreadable = report.unreadable.union(filter(None, names))
+            reports[webhook] = report._replace(unreadable=unreadable)
+    return reports

@@ -160,5 +160,5 @@ def _probe_report(
 ) -> list[str]:
     if not (request.dry_run and PROBE_LABEL in workload.demands[0].pod.labels):
         return []
-    unreadable = ",".join(sorted(state.unreadable))
-    return [str(ProbeReport(webhook, snapshot.policy.digest, state.policy_state, unreadable))]
+    report = ProbeReport(webhook, snapshot.policy.digest, state.policy_state, state.unreadable)
+    return report.warnings()
