@@ -9,11 +9,13 @@ from benchmarks.in_cluster import with_api_server
 from benchmarks.large_lists import large_lists
 from benchmarks.offline import check_by_size
 from benchmarks.throughput import against_peers, by_cluster_size
+from benchmarks.under_strain import under_strain
 
 PARTS = {
     "peers": against_peers,
     "size": by_cluster_size,
     "cluster": with_api_server,
+    "strain": under_strain,
     "check": check_by_size,
     "lists": large_lists,
 }

@@ -1,6 +1,5 @@
 """With a real API server: added latency, time to take effect, and memory."""
 
-import os
 import time
 from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
@@ -8,6 +7,7 @@ from pathlib import Path
 from statistics import median, quantiles
 
 from benchmarks import inputs, wrk
+from benchmarks.process import cpu_seconds, memory_mib
 from benchmarks.report import figure, target
 from benchmarks.throughput import karpenter_reviews
 from harness import PODFIT, objects, wait_until
@@ -26,19 +26,6 @@ def _seconds(action: Callable[[], object]) -> float:
     return time.perf_counter() - started
 
 
-def _memory_mib(replica: Server) -> float:
-    total = 0
-    for pid in (replica.process.pid, replica.worker_pid()):
-        lines = Path(f"/proc/{pid}/smaps_rollup").read_text().splitlines()
-        total += next(int(line.split()[1]) for line in lines if line.startswith("Pss:"))
-    return total / 1024
-
-
-def _cpu_seconds(replica: Server) -> float:
-    fields = Path(f"/proc/{replica.worker_pid()}/stat").read_text().split()
-    return (int(fields[13]) + int(fields[14])) / os.sysconf("SC_CLK_TCK")
-
-
 def _creation_times(installation: Installation, subject: inputs.Object) -> list[list[float]]:
     """Milliseconds in a namespace that podfit leaves alone, and in one that it does not."""
     samples: dict[str, list[float]] = {"kube-system": [], "default": []}
@@ -52,7 +39,7 @@ def _creation_times(installation: Installation, subject: inputs.Object) -> list[
 
 
 def _added_latency(installation: Installation, replica: Server) -> None:
-    cpu_before = _cpu_seconds(replica)
+    cpu_before = cpu_seconds(replica)
     without, through = _creation_times(installation, objects.pod(select={SPOT: "true"}))
     for name, times in (("without podfit", without), ("through both webhooks", through)):
         figure(
@@ -62,7 +49,7 @@ def _added_latency(installation: Installation, replica: Server) -> None:
     figure("time added to a pod creation", f"{median(through) - median(without):.1f} ms")
     figure(
         "podfit's CPU time for each",
-        f"{(_cpu_seconds(replica) - cpu_before) / len(through) * 1000:.1f} ms",
+        f"{(cpu_seconds(replica) - cpu_before) / len(through) * 1000:.1f} ms",
     )
     ordinary = objects.pod(
         meta=objects.owned_by("apps/v1", "ReplicaSet"), limits={"cpu": "1", "memory": "1Gi"}
@@ -107,11 +94,11 @@ def _time_to_effect(installation: Installation) -> None:
 
 def _memory(folder: Path, replica: Server) -> None:
     reviews, sent, readings = karpenter_reviews(folder, _POOLS), 0, []
-    figure("memory (PSS) before any load", f"{_memory_mib(replica):.0f} MiB")
+    figure("memory (PSS) before any load", f"{memory_mib(replica):.0f} MiB")
     while sent < _REQUESTS:
         for path in ("/mutate", "/validate"):
             sent += wrk.run(wrk.Target(replica.port, path, reviews, 32)).requests
-        readings.append((sent, _memory_mib(replica)))
+        readings.append((sent, memory_mib(replica)))
     for count, mib in (readings[0], readings[len(readings) // 2], readings[-1]):
         figure(f"memory (PSS) after {count:,} requests", f"{mib:.1f} MiB")
     target("memory (PSS) at its highest, MiB", max(mib for _, mib in readings), most=150)
@@ -127,7 +114,7 @@ def with_api_server(folder: Path) -> None:
         installation.route_to(replica.port)
         installation.set_policy(inputs.gke_policy())
         installation.wait_in_force()
-        figure("memory (PSS) in an empty cluster", f"{_memory_mib(replica):.0f} MiB")
+        figure("memory (PSS) in an empty cluster", f"{memory_mib(replica):.0f} MiB")
         _added_latency(installation, replica)
 
         installation.set_policy(objects.policy("eks"))
