@@ -42,7 +42,7 @@ class Sources:
 
 
 def _ask(source: Source, selection: Selection) -> SourceResult | None:
-    spend(5 + sum(8 + 3 * len(term) for term in selection.terms) + selection.weight // 2000)
+    spend(5 + sum(8 + 5 * len(term) for term in selection.terms) + selection.weight // 2000)
     result = source.ask(selection)
     if result and selection.more_tolerations_possible:
         return replace(result, matches=tuple(map(_as_if_tolerated, result.matches)))

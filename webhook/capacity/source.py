@@ -60,7 +60,7 @@ class Limit(Struct, frozen=True, cache_hash=True):
     missing: MissingLimit | None = None
 
 
-class NodeType(Struct, frozen=True):
+class NodeType(Struct, frozen=True, gc=False):
     """One kind of node. Amounts are in thousandths."""
 
     # Node types with one key are counted once. If both of a pod's affinity terms match a pool
@@ -101,7 +101,7 @@ class Match(Struct, frozen=True):
         return not (self.untolerated or self.problems)
 
 
-class Mismatch(Struct, frozen=True):
+class Mismatch(Struct, frozen=True, gc=False):
     """A requirement that a source cannot meet, with what it has instead."""
 
     key: str

@@ -9,7 +9,7 @@ from msgspec import Struct
 _INTEGER = re.compile(r"[+-]?[0-9]{1,18}")
 
 
-class Requirement(Struct, frozen=True, cache_hash=True):
+class Requirement(Struct, frozen=True, cache_hash=True, gc=False):
     """The states that one label may be in: some values, and perhaps no value at all.
 
     With `inverted`, `values` lists what is excluded. Bounds are inclusive.
