@@ -1,6 +1,6 @@
 """What is known of the cluster besides the policy, and the sources that follow from both."""
 
-from collections.abc import Callable, Collection, Iterable, Mapping
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
@@ -107,7 +107,7 @@ def gpu_limits(policy: Policy, inventory: Inventory) -> list[Limit]:
 
 
 def build_sources(
-    policy: Policy, inventory: Inventory, earlier: Iterable[RememberedSource] = ()
+    policy: Policy, inventory: Inventory, earlier: Sequence[RememberedSource] = ()
 ) -> tuple[RememberedSource, ...]:
     """Give each source only what it needs: then a new Node leaves most of them as they were."""
     limits, provider, fleet = NapLimits.of(policy.nap), policy.provider, inventory.fleet
@@ -134,7 +134,7 @@ def build_sources(
     if not is_described(policy, inventory):
         reason = "the policy has no `nap` or `pools`, and there is no Karpenter pool"
         sources.add(UnknownSource, "new nodes", reason)
-    return sources.finish()
+    return tuple(sources.added)
 
 
 def _node_class(pool: KarpenterPool, inventory: Inventory, splits: bool) -> NodeClass | None:

@@ -1,44 +1,43 @@
 """Sources that keep their results, and are kept while what they are made from is the same."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Sequence
 from typing import ParamSpec
 
 from msgspec.structs import replace
 
+from webhook.capacity.live_nodes import LiveNodeSource
 from webhook.capacity.source import Match, Source, SourceResult
-from webhook.model.budget import Memo, spend
+from webhook.model.budget import Memo, Space, spend
 from webhook.model.demand import Selection
 
 P = ParamSpec("P")
 
-# For the results of all the sources together.
-_MEMO_BYTES = 32 * 2**20
+# For the results of the live Nodes, and again for those of all other sources together.
+_MEMO_BYTES = 16 * 2**20
 
 
 class RememberedSource:
-    def __init__(self, recipe: object, source: Source) -> None:
+    def __init__(self, recipe: object, source: Source, space: Space) -> None:
         self.recipe = recipe
         # The closure does not refer to this object, so an outdated one is freed at once.
         self.ask = Memo[Selection, SourceResult | None](
-            lambda selection: _ask(source, selection), _weigh, _MEMO_BYTES
+            lambda selection: _ask(source, selection), _weigh, space
         )
 
 
 class Sources:
     """`add` reuses a source of the earlier list if that was made from equal arguments."""
 
-    def __init__(self, earlier: Iterable[RememberedSource] = ()) -> None:
-        self._earlier, self._added = list(earlier), list[RememberedSource]()
+    def __init__(self, earlier: Sequence[RememberedSource] = ()) -> None:
+        self._earlier, self.added = earlier, list[RememberedSource]()
+        self._space = earlier[0].ask.space if earlier else Space(_MEMO_BYTES)
 
     def add(self, make: Callable[P, Source], *arguments: P.args, **options: P.kwargs) -> None:
         recipe = make, arguments, options
         found = next((source for source in self._earlier if source.recipe == recipe), None)
-        self._added.append(found or RememberedSource(recipe, make(*arguments, **options)))
-
-    def finish(self) -> tuple[RememberedSource, ...]:
-        for source in self._added:
-            source.ask.capacity = _MEMO_BYTES // len(self._added)
-        return tuple(self._added)
+        # What is known of Nodes is large and short-lived, and must not push out the rest.
+        space = Space(_MEMO_BYTES) if make is LiveNodeSource else self._space
+        self.added.append(found or RememberedSource(recipe, make(*arguments, **options), space))
 
 
 def _ask(source: Source, selection: Selection) -> SourceResult | None:
@@ -53,12 +52,12 @@ def _as_if_tolerated(match: Match) -> Match:
     return replace(match, untolerated=(), hoped_for=match.untolerated)
 
 
-def _weigh(selection: Selection, result: SourceResult | None) -> int:
-    weight = 300 + selection.weight
+def _weigh(selection: Selection, result: SourceResult | None) -> tuple[int, int]:
+    weight = 300
     for match in result.matches if result else ():
         # Standing nodes are counted for each selection; other node types belong to the source.
         is_own = match.node_types[0].standing
         weight += 600 + len(match.node_types) * (400 if is_own else 8)
     for mismatch in result.mismatches if result else ():
         weight += 200 + (8 * len(mismatch.values) if isinstance(mismatch.values, list) else 0)
-    return weight
+    return selection.weight, weight

@@ -6,7 +6,7 @@ from itertools import chain
 
 from msgspec.structs import replace
 
-from webhook.model.budget import Memo
+from webhook.model.budget import Memo, Space
 from webhook.model.demand import Pod, Selection
 from webhook.model.resources import is_accelerator
 from webhook.model.taints import Taint, Toleration, tolerated
@@ -25,13 +25,13 @@ class Injector:
         self._settings_for = lru_cache(512)(policy.settings_for)
         self._missing = Memo[Selection, tuple[Taint, ...]](
             lambda selection: missing_taints(selection, policy),
-            lambda selection, _: selection.weight + 400,
-            _MEMO_BYTES,
+            lambda selection, _: (selection.weight, 400),
+            Space(_MEMO_BYTES),
         )
         self.as_scheduled = Memo[tuple[Selection, tuple[Taint, ...]], Selection](
             lambda key: _as_scheduled(*key, policy.provider),
-            lambda _, selection: selection.weight + 800,
-            _MEMO_BYTES,
+            lambda _, selection: (selection.weight, 800),
+            Space(_MEMO_BYTES),
         )
 
     def injected(self, pod: Pod, namespace: str) -> tuple[Taint, ...]:

@@ -5,7 +5,8 @@ A step is about a microsecond. Code whose work grows with its input calls `spend
 
 from collections.abc import Callable, Hashable
 from contextvars import ContextVar
-from typing import Generic, TypeVar
+from typing import Any, Generic, TypeVar
+from weakref import WeakSet
 
 K = TypeVar("K", bound=Hashable)
 V = TypeVar("V")
@@ -42,31 +43,48 @@ def spend(steps: int) -> None:
         raise OverBudgetError
 
 
+class Space:
+    """Memory for some memos. When it is full they all forget, so a hit needs no bookkeeping."""
+
+    def __init__(self, capacity: int) -> None:
+        self._capacity, self._used = capacity, 0
+        # Weak, so that a memo which is outdated is freed at once.
+        self._holders: WeakSet[Memo[Any, Any]] = WeakSet()
+        self._keys: set[Hashable] = set()
+
+    def take(self, memo: "Memo[Any, Any]", key: Hashable, key_bytes: int, own_bytes: int) -> bool:
+        """Whether there is room. A key that several memos hold counts once."""
+        if key_bytes + own_bytes > self._capacity:
+            return False
+        if self._used + key_bytes + own_bytes > self._capacity:
+            for holder in self._holders:
+                holder.entries = {}
+            self._used, self._keys = 0, set()
+        self._used += own_bytes + (0 if key in self._keys else key_bytes)
+        self._keys.add(key)
+        self._holders.add(memo)
+        return True
+
+
 class Memo(Generic[K, V]):
-    """A function's results, up to about `capacity` bytes of them.
+    """A function's results. `weigh` gives about how many bytes a key and its result hold.
 
     A remembered result spends what it first cost, so no verdict depends on what came before.
     """
 
     def __init__(
-        self, compute: Callable[[K], V], weigh: Callable[[K, V], int], capacity: int
+        self, compute: Callable[[K], V], weigh: Callable[[K, V], tuple[int, int]], space: Space
     ) -> None:
-        self._compute, self._weigh, self.capacity = compute, weigh, capacity
-        self._entries: dict[K, tuple[V, int]] = {}
-        self._weight = 0
+        self._compute, self._weigh, self.space = compute, weigh, space
+        self.entries: dict[K, tuple[V, int]] = {}
 
     def __call__(self, key: K) -> V:
-        if entry := self._entries.get(key):
+        if entry := self.entries.get(key):
             spend(entry[1])
             return entry[0]
         budget = _current.get()
         before = budget.left
         value = self._compute(key)
-        weight = self._weigh(key, value)
-        if self._weight + weight > self.capacity:
-            # What is in use comes back at once, and a hit needs no bookkeeping.
-            self._entries, self._weight = {}, 0
-        if weight <= self.capacity:
-            self._entries[key] = value, before - budget.left
-            self._weight += weight
+        if self.space.take(self, key, *self._weigh(key, value)):
+            self.entries[key] = value, before - budget.left
         return value

@@ -6,7 +6,7 @@ from msgspec.structs import replace
 
 from webhook.machines.gce import GPU_TYPES
 from webhook.model import labels
-from webhook.model.budget import Memo
+from webhook.model.budget import Memo, Space
 from webhook.model.demand import Selection
 from webhook.model.findings import Problem, Rule
 from webhook.model.requirements import Term, wanted_for
@@ -110,4 +110,4 @@ def _correct(key: str) -> str | None:
     return close and _PREFIX + close
 
 
-_meant = Memo(_correct, lambda key, _: 200 + len(key), capacity=2**16)
+_meant = Memo(_correct, lambda key, _: (len(key), 200), Space(2**16))

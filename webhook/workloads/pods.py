@@ -3,7 +3,7 @@
 import msgspec
 
 from webhook.documents.errors import FieldPath, UnknownValueError
-from webhook.model.budget import Memo
+from webhook.model.budget import Memo, Space
 from webhook.model.demand import Pod, PodAffinity, Repulsion, Selection
 from webhook.model.labels import HOSTNAME, ZONE
 from webhook.model.resources import is_extended
@@ -113,8 +113,8 @@ def _read_selection(placement: wire.Placement, length: int) -> tuple[Selection, 
 # The key is the whole input, so no field can be left out of it.
 _remembered = Memo[bytes, tuple[Selection, bool]](
     lambda spelled: _read_selection(_decode(spelled), len(spelled)),
-    lambda _, read: read[0].weight,
-    capacity=8 * 2**20,
+    lambda spelled, read: (len(spelled), read[0].weight),
+    Space(8 * 2**20),
 )
 
 
