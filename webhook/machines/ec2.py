@@ -91,7 +91,7 @@ class InstanceTable:
 @cache
 def instance_table() -> InstanceTable:
     text = files(__package__).joinpath("ec2.csv").read_text(encoding="utf-8")
-    return InstanceTable(list(map(_machine, csv.DictReader(text.splitlines()))))
+    return InstanceTable(list(map(_machine, csv.DictReader(text.splitlines()[1:]))))
 
 
 def machine_named(name: str) -> MachineType:

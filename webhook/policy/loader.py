@@ -12,7 +12,7 @@ from webhook.documents.field import Field
 from webhook.documents.parser import parse
 from webhook.model.findings import Action, Rule
 from webhook.model.labels import check_key, check_value
-from webhook.model.quantity import GIB, UNIT
+from webhook.model.quantity import GIB, UNIT, parse_quantity
 from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, PODS, is_extended
 from webhook.model.taints import Taint, parse_taint
 from webhook.model.text import suggestion
@@ -68,6 +68,7 @@ def _policy(document: Document, text: str) -> Policy:
         autoscalers=tuple(root["autoscalers"].texts()),
         actions=_actions(root["actions"]),
         namespaces=tuple(map(_namespace, root["namespaces"].items())),
+        fixed_nodes=root["fixedNodes"].flag(),
         warnings=tuple(str(document.place(doubt)) for doubt in doubts(root)),
     )
 
@@ -83,7 +84,8 @@ def _nap(nap: Field) -> Nap | None:
         limits[name] = entry["maximum"].count(0) * (GIB if name == MEMORY else UNIT)
     locations = tuple(nap["autoprovisioningLocations"].texts())
     enabled = nap["enableNodeAutoprovisioning"].flag(True)
-    return Nap(limits, locations) if nap and enabled else None
+    disk = nap["autoprovisioningNodePoolDefaults"]["diskSizeGb"].count(0) * GIB
+    return Nap(limits, locations, disk) if nap and enabled else None
 
 
 def _resource_type(name: str) -> str:
@@ -116,9 +118,17 @@ def _pools(entries: Field) -> tuple[Pool, ...]:
             capacity=_capacity(entry["capacity"]),
             min_nodes=least,
             max_nodes=most,
+            machine_types=tuple(name.parsed(_name) for name in entry["machineTypes"].items()),
+            disk=entry["diskSize"].parsed(_disk_size) if entry["diskSize"] else 0,
             zones=tuple(zone.parsed(_name) for zone in entry["zones"].items()),
         )
     return tuple(pools.values())
+
+
+def _disk_size(text: str) -> int:
+    if (size := parse_quantity(text)) < GIB:
+        raise ValueError(f"{text} is less than 1Gi; give the unit, as in 200Gi")
+    return size
 
 
 def _labels(labels: Field) -> dict[str, str]:

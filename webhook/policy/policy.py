@@ -17,6 +17,8 @@ class Nap(Struct, frozen=True):
     # Maximums in thousandths, by resource type. Empty means unlimited.
     limits: Mapping[str, int]
     locations: tuple[str, ...] = ()
+    # The boot disk of a new node; 0 for GKE's default.
+    disk: int = 0
 
 
 class Pool(Struct, frozen=True):
@@ -28,6 +30,9 @@ class Pool(Struct, frozen=True):
     min_nodes: int
     max_nodes: int | None
     zones: tuple[str, ...] = ()
+    machine_types: tuple[str, ...] = ()
+    # In thousandths of a byte; 0 if it is not known.
+    disk: int = 0
 
 
 class NamespaceSettings(Struct, frozen=True):
@@ -55,6 +60,8 @@ class Policy(Struct, frozen=True):
     namespaces: tuple[NamespaceSettings, ...] = ()
     # Doubts that did not stop it from loading, each with its file and line.
     warnings: tuple[str, ...] = ()
+    # True if the live Nodes are all that there will be.
+    fixed_nodes: bool = False
 
     def settings_for(self, namespace: str) -> NamespaceSettings:
         for settings in self.namespaces:
