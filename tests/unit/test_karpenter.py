@@ -81,10 +81,12 @@ def test_taints_count_and_startup_taints_do_not():
 
 
 @pytest.mark.parametrize(
-    "requirement", [family("g5", "g99"), (TYPE, "In", "g5.huge"), (AWS + "generation", "Gt", "50")]
+    "requirement",
+    [family("g5", "g99"), (TYPE, "In", "g5.99xlarge"), (AWS + "generation", "Gt", "50")],
 )
-def test_a_machine_newer_than_the_table_is_unknown(requirement):
-    assert outcome(pod(gpus=4), EKS, [node_pool(requirement, limits={GPU: 3})]) == ""
+def test_a_machine_newer_than_the_table_may_be_of_any_size_that_holds_the_pod(requirement):
+    assert outcome(pod(gpus=2), EKS, [node_pool(requirement, limits={GPU: 3})]) == ""
+    assert outcome(pod(gpus=4), EKS, [node_pool(requirement, limits={GPU: 3})]) == "deny gpu-limit"
 
 
 def test_a_provisioner_has_defaults_and_a_node_pool_has_none():
@@ -113,11 +115,11 @@ def test_a_provisioner_keeps_its_limits_under_resources():
         ("eks.amazonaws.com", "eks.amazonaws.com/instance-gpu-count"),
     ],
 )
-def test_azure_and_auto_mode_are_judged_by_labels_and_limits_alone(group, count_label):
+def test_azure_and_auto_mode_keep_to_their_labels_and_limits(group, count_label):
     def pool(*requirements):
         return [node_pool(*requirements, limits={GPU: 3}, nodeClassRef={"group": group})]
 
-    assert outcome(pod(gpus=3), EKS, pool()) == ""
+    assert outcome(pod(gpus=1), EKS, pool()) == ""
     assert outcome(pod(gpus=4), EKS, pool()) == "deny gpu-limit"
     assert outcome(pod(gpus=1), EKS, pool((count_label, "In", "4"))) == "deny gpu-limit"
     assert outcome(pod(gpus=2), EKS, pool((count_label, "In", "1"))) == "warn too-large"

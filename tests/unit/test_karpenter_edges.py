@@ -88,8 +88,10 @@ def test_the_node_class_tells_the_cloud(reference):
     assert outcome(pod(limits={"cpu": 3}), ANYWHERE, [pool]) == "warn too-large"
 
 
-@pytest.mark.parametrize(("name", "expected"), [("main", ""), ("other", "warn no-matching-node")])
-def test_nodes_are_labelled_with_their_node_class(name, expected):
+@pytest.mark.parametrize(
+    ("name", "expected"), [("main", "warn no-matching-node"), ("other", "warn no-matching-node")]
+)
+def test_karpenter_launches_no_node_for_the_label_of_a_node_class(name, expected):
     reference = {"group": "karpenter.k8s.aws", "kind": "EC2NodeClass", "name": "main"}
     subject = pod(select={"karpenter.k8s.aws/ec2nodeclass": name})
     assert outcome(subject, EKS, [node_pool(nodeClassRef=reference)]) == expected

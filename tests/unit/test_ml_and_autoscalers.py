@@ -50,13 +50,15 @@ def test_a_gang_s_minimum_holds_across_roles():
     assert outcome(volcano(8, minAvailable=5), LIMITS) == "deny gpu-total, warn partial-fit"
 
 
-def test_a_role_on_a_compute_class_is_not_charged_to_nap():
+def test_a_role_on_a_compute_class_is_charged_to_nap_too():
     priorities = [{"gpu": {"type": "nvidia-l4"}}]
     spec = {"priorities": priorities, "whenUnsatisfiable": "DoNotScaleUp"}
+    spec["nodePoolAutoCreation"] = {"enabled": True}
     on_class = template(select={"cloud.google.com/compute-class": "fast"}, gpus=1)
     subject = job_set(replicated_job("a", 4), replicated_job("b", 4, on_class))
     assert (
-        outcome(subject, LIMITS, [thing("cloud.google.com/v1", "ComputeClass", spec, "fast")]) == ""
+        outcome(subject, LIMITS, [thing("cloud.google.com/v1", "ComputeClass", spec, "fast")])
+        == "warn partial-fit"
     )
 
 

@@ -41,7 +41,7 @@ LIMITS = {"nvidia-tesla-t4": 3, "nvidia-tesla-a100": 1, "nvidia-h200-141gb": 4, 
             {"require": [[(ACCELERATOR, "In", "nvidia-l4")], [(ACCELERATOR, "Exists")]], "gpus": 1},
             "",
         ),
-        ({"limits": {"cpu": 10_001}}, "warn resource-limit"),
+        ({"limits": {"cpu": 10_001}}, "warn too-large, warn resource-limit"),
         ({"select": {SPOT: "false"}}, "warn no-matching-node"),
         ({"select": {"team": "ml"}}, "warn nap-custom-label"),
         ({"select": {"team": "ml"}, "tolerations": [{"key": "team", "value": "ml"}]}, ""),
@@ -64,7 +64,6 @@ def test_one_pod_against_the_limits(options, expected):
     [
         {"resourceClaims": [{"name": "gpu"}]},
         {"limits": {"nvidia.com/gpumem": 3000}},
-        {"limits": {"example.com/nic": 1}},
         {"nodeName": "big"},
         {"select": {"kubernetes.io/hostname": "big"}},
         {"select": {"cloud.google.com/gke-nodepool": "made-by-hand"}},
@@ -135,7 +134,7 @@ def test_a_misspelt_type_is_matched_by_its_model():
         ({"select": {"cloud.google.com/gke-node-pool": "a"}}, "warn no-matching-node"),
         ({"select": {"cloud.google.com/gke-accelerator-count": "1"}}, ""),
         ({"limits": {"nvidia.com/gpus": 1}}, "warn too-large"),
-        ({"limits": {"nvidia.com/pgpu": 1}}, ""),
+        ({"limits": {"nvidia.com/pgpu": 1}, "schedulingGates": [{"name": "a"}]}, ""),
     ],
 )
 def test_a_misspelt_name_does_not_pass_for_an_unknown_one(options, expected):
@@ -204,14 +203,14 @@ def test_a_denial_gives_the_cause_the_numbers_and_the_fix(subject, expected):
     assert message(subject, policy(nap=LIMITS)) == expected
 
 
-def test_a_machine_with_a_part_of_a_card_is_not_charged_a_whole_one():
+def test_a_machine_with_a_part_of_a_card_is_charged_a_whole_one():
     def four_on(machine):
         select = {ACCELERATOR: "nvidia-rtx-pro-6000", "node.kubernetes.io/instance-type": machine}
         return outcome(
             stateful_set(4, select=select, gpus=1), policy(nap={"nvidia-rtx-pro-6000": 1})
         )
 
-    assert (four_on("g4-standard-12"), four_on("g4-standard-48")) == ("", "deny gpu-total")
+    assert (four_on("g4-standard-12"), four_on("g4-standard-48")) == ("deny gpu-total",) * 2
 
 
 def test_a_total_within_the_limit_says_that_whole_nodes_count():

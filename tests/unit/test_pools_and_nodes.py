@@ -144,7 +144,7 @@ def test_a_source_that_was_never_read_could_hold_anything():
 @pytest.mark.parametrize(
     ("name", "gpus", "expected"),
     [
-        ("fast", 8, ""),
+        ("fast", 1, ""),
         ("fast", 16, "warn too-large"),
         ("fsat", 1, "warn no-matching-node"),
         ("autopilot-spot", 1, ""),

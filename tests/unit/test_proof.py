@@ -139,7 +139,7 @@ def test_a_pod_that_names_its_node_in_match_fields_is_not_fitted():
     ("fallback", "expected"), [("DoNotScaleUp", "warn too-large"), ("ScaleUpAnyway", "")]
 )
 def test_a_class_that_scales_up_anyway_may_give_other_machines(fallback, expected):
-    subject = pod(select={"cloud.google.com/compute-class": "fast"}, gpus=16)
+    subject = pod(select={"cloud.google.com/compute-class": "fast"}, gpus=2)
     assert outcome(subject, LIMITS, [compute_class("fast", whenUnsatisfiable=fallback)]) == expected
 
 

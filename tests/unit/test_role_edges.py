@@ -103,7 +103,7 @@ def test_roles_share_a_node_s_cpus_to_the_millicore(cpu, expected):
 
 @pytest.mark.parametrize(("limit", "expected"), [(64, ""), (6, "warn partial-fit")])
 def test_roles_share_the_nap_cpu_limit(limit, expected):
-    tasks = [(f"r{n}", 1, template(limits={"cpu": n})) for n in (3, 4)]
+    tasks = [(f"r{n}", 1, template(limits={"cpu": n})) for n in (3, 3.5)]
     assert outcome(volcano_job(tasks), policy(nap={"cpu": limit})) == expected
 
 

@@ -59,7 +59,7 @@ def node_class(user_data, name="default"):
         (node_class("nvidia-smi mig", name="another"), "deny gpu-limit"),
         (node(labels={TYPE: "p5.48xlarge"}), "fits"),
         (node(labels={TYPE: "p99.48xlarge"}), "unknown"),
-        (node(labels={TYPE: "Standard_NC48ads_A100_v4"}), ("unknown", "fits")),
+        (node(labels={TYPE: "Standard_NC48ads_A100_v4"}), "fits"),
         (node(labels={TYPE: "p5.48xlarge"}, **{"nvidia.com/hostdev": 8}), "fits"),
         (node(taints=[f"{GPU}:NoSchedule"]), "unknown"),
         (node(labels={TYPE: "g5.xlarge", "karpenter.sh/nodepool": "gpu"}, gpus=4), "fits"),
@@ -69,8 +69,7 @@ def node_class(user_data, name="default"):
     ],
 )
 def test_two_gpus_under_a_limit_of_one(beside_the_pool, expected):
-    found = answer(pod(gpus=2), EKS, [G5, beside_the_pool])
-    assert found == expected or (isinstance(expected, tuple) and found in expected)
+    assert answer(pod(gpus=2), EKS, [G5, beside_the_pool]) == expected
 
 
 @pytest.mark.parametrize("kind", ["NodeOverlay", "EC2NodeClass"])

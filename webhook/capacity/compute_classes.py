@@ -1,18 +1,24 @@
-"""GKE ComputeClasses. A class can create pools outside NAP's limits, so it never denies."""
+"""GKE ComputeClasses. Each of a class's rules is NAP with some of a node's labels fixed."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from typing import Any
 
 from msgspec import Struct
 
-from webhook.capacity.gke_node_types import custom_types, gpu_node_types, shares_asked
-from webhook.capacity.source import Match, Mismatch, SourceResult, gather
+from webhook.capacity.nap import NapSource, Priority
+from webhook.capacity.nap_limits import NapLimits
+from webhook.capacity.source import Match, Mismatch, NodeType, SourceResult, gather
 from webhook.documents.field import Field
+from webhook.machines import gce
+from webhook.model import labels
+from webhook.model.budget import spend
 from webhook.model.demand import Selection
-from webhook.model.labels import GKE_ACCELERATOR, GKE_COMPUTE_CLASS
-from webhook.model.requirements import Term, wanted_for
-from webhook.model.resources import NVIDIA_GPU
+from webhook.model.findings import Problem, Rule
+from webhook.model.labels import GKE_COMPUTE_CLASS
+from webhook.model.quantity import GIB
+from webhook.model.requirements import ABSENT, Requirement, Term, one_of, term_of, wanted_for
 from webhook.model.text import listing
+from webhook.policy.policy import Nap
 
 # GKE applies the class of this name to pods that select none.
 _DEFAULT = "default"
@@ -20,15 +26,21 @@ _NAMESPACE_LABELS = (
     "cloud.google.com/default-compute-class",
     "cloud.google.com/default-compute-class-non-daemonset",
 )
-_BUILT_IN = ("Accelerator", "Balanced", "Performance", "Scale-Out", "general-purpose")
+_AUTOPILOT_ONLY = ("Accelerator", "Balanced", "Performance", "Scale-Out")
+_BUILT_IN = (*_AUTOPILOT_ONLY, "general-purpose")
 _BUILT_IN_PREFIXES = ("autopilot", "gke")
+_ACCELERATOR_KEYS = (labels.GKE_ACCELERATOR, labels.GKE_TPU_ACCELERATOR)
+_SHARING_KEYS = (labels.GKE_SHARING, labels.GKE_SHARED_CLIENTS, labels.GKE_PARTITION)
 
 
 class ComputeClass(Struct, frozen=True):
     name: str
     creates_pools: bool
-    # Every GPU type that it can give; None if it may give other machines too.
-    gpu_types: tuple[str, ...] | None
+    priorities: tuple[Priority, ...]
+    # True if, after its rules, NAP treats the pod like any other.
+    falls_back: bool
+    # Why podfit cannot tell its machines; empty if it can.
+    unknown: str
 
 
 class DefaultClass(Struct, frozen=True):
@@ -45,27 +57,63 @@ def read_namespace(data: dict[str, Any]) -> DefaultClass | None:
 
 def read_compute_class(data: dict[str, Any]) -> ComputeClass:
     root = Field(data, lenient=True)
-    spec = root["spec"]
-    gpus = [priority["gpu"] for priority in spec["priorities"].items()]
-    closed = (
-        gpus
-        and all(gpu["type"] and not gpu["gpuSharing"] for gpu in gpus)
-        and not any("custom" in p["machineType"].text() for p in spec["priorities"].items())
-        and spec["whenUnsatisfiable"].text() == "DoNotScaleUp"
-    )
+    spec, unknown = root["spec"], ""
+    rules, is_autopilot = spec["priorities"].items(), spec["autopilot"]["enabled"].flag()
+    if is_autopilot or any(rule["podFamily"] for rule in rules):
+        unknown = "Autopilot chooses its machines"
+    elif any(rule["nodepools"] for rule in rules):
+        unknown = "it names pools, which the policy may lack"
     return ComputeClass(
         name=root["metadata"]["name"].text(),
-        creates_pools=spec["nodePoolAutoCreation"]["enabled"].flag()
-        or spec["autopilot"]["enabled"].flag(),
-        gpu_types=tuple(sorted({gpu["type"].text() for gpu in gpus})) if closed else None,
+        creates_pools=spec["nodePoolAutoCreation"]["enabled"].flag() or is_autopilot,
+        priorities=tuple(map(_priority, rules)),
+        # The default depends on GKE's version.
+        falls_back=spec["whenUnsatisfiable"].text() != "DoNotScaleUp" or not rules,
+        unknown=unknown,
+    )
+
+
+def _priority(rule: Field) -> Priority:
+    gpu, sharing, storage = rule["gpu"], rule["gpu"]["gpuSharing"], rule["storage"]
+    machine_type = rule["machineType"].text()
+    strategy = sharing["sharingStrategy"].text().lower().replace("_", "-")
+    given = {
+        labels.INSTANCE_TYPE: machine_type,
+        labels.GKE_MACHINE_FAMILY: rule["machineFamily"].text(),
+        labels.GKE_ACCELERATOR: gpu["type"].text(),
+        labels.GKE_SHARING: strategy,
+        labels.GKE_SHARED_CLIENTS: sharing["maxSharedClientsPerGPU"].text(),
+        labels.GKE_PARTITION: sharing["gpuPartitionSize"].text(),
+        labels.GKE_TPU_ACCELERATOR: rule["tpu"]["type"].text(),
+        labels.GKE_TPU_TOPOLOGY: rule["tpu"]["topology"].text(),
+    }
+    fixed = {**gce.machine_named(machine_type).labels, **{k: v for k, v in given.items() if v}}
+    term = {key: one_of(value) for key, value in fixed.items()}
+    term[labels.GKE_SPOT] = one_of("true") if rule["spot"].flag() else ABSENT
+    # Some families' machines all come with an accelerator.
+    family = gce.families().get(fixed.get(labels.GKE_MACHINE_FAMILY, ""), ())
+    for key in _ACCELERATOR_KEYS:
+        if key not in term and (types := {m.labels[key] for m in family if key in m.labels}):
+            term[key] = one_of(*types)
+    disk = storage["bootDiskSize"].count(0) * GIB
+    return Priority(
+        term_of(term.items()), gpu["count"].count(0), disk, bool(storage["localSSDCount"])
     )
 
 
 class ComputeClassSource:
-    def __init__(self, classes: Sequence[ComputeClass] | None) -> None:
+    def __init__(
+        self,
+        classes: Sequence[ComputeClass] | None,
+        nap: Nap | None,
+        is_standard: bool,
+        likely: bool,
+    ) -> None:
         """`classes` is all of them, or None if they were not read."""
-        self._listed = classes is not None
+        self._listed, self._is_standard, self._likely = classes is not None, is_standard, likely
         self._classes = {found.name: found for found in classes or ()}
+        # With NAP off a class still creates pools, and no limit binds them.
+        self._nap = NapSource(nap or Nap({}), NapLimits.of(nap), likely) if classes else None
 
     def ask(self, selection: Selection) -> SourceResult | None:
         chosen = [(name, term) for term in selection.terms for name in self._names(term)]
@@ -75,16 +123,54 @@ class ComputeClassSource:
         by_term: list[list[Match] | list[Mismatch]] = []
         for name, term in chosen:
             found = self._classes.get(name)
-            if found is None and self._is_known_missing(name):
+            if self._likely and (problem := self._why_no_pools(name, found)):
+                by_term.append([Match((NodeType(name, {}, {}),), problems=(problem,))])
+            elif found is None and self._is_known_missing(name):
                 wanted = wanted_for(term, GKE_COMPUTE_CLASS)
                 by_term.append([Mismatch(GKE_COMPUTE_CLASS, wanted, (*self._classes, *_BUILT_IN))])
-            elif found is None:
+            elif found is None or self._nap is None:
                 return SourceResult(source, unknown="podfit has not read its machines")
-            elif found.gpu_types is None or set(selection.devices) - {NVIDIA_GPU}:
-                return SourceResult(source, unknown="podfit has no table of its machines")
+            elif found.unknown or not found.creates_pools:
+                return SourceResult(
+                    source, unknown=found.unknown or "podfit does not know its pools"
+                )
             else:
-                by_term.append(_match(found.gpu_types, term))
+                own = tuple(pair for pair in term if pair[0] != GKE_COMPUTE_CLASS)
+                by_term += self._by_rule(self._nap, found, own, selection)
         return gather(source, by_term)
+
+    def _why_no_pools(self, name: str, found: ComputeClass | None) -> Problem | None:
+        if found is None and name in _AUTOPILOT_ONLY and self._is_standard:
+            fix = "Drop the selector, or make a ComputeClass of your own."
+            return Problem(Rule.NO_MATCHING_NODE, f"only Autopilot has the class {name}", fix=fix)
+        if found and not (found.creates_pools or found.unknown):
+            cause = f"the ComputeClass {name} creates no pools, and has no known one that fits"
+            fix = "Enable its nodePoolAutoCreation, or declare its pools in podfit's policy."
+            return Problem(Rule.NO_MATCHING_NODE, cause, fix=fix)
+        return None
+
+    def _by_rule(
+        self, nap: NapSource, found: ComputeClass, term: Term, selection: Selection
+    ) -> Iterator[list[Match] | list[Mismatch]]:
+        for rule in found.priorities:
+            spend(30)
+            asked = dict(term)
+            conflicts = {
+                key: fixed
+                for key, fixed in rule.labels
+                if not (fixed & asked.get(key, fixed)).possible
+            }
+            # That the others rule the rule out is likely, and no proof.
+            if stopping := [k for k in conflicts if self._likely or k in _ACCELERATOR_KEYS]:
+                yield [Mismatch(key, asked[key], conflicts[key].named) for key in stopping]
+                continue
+            both = dict(term_of([*term, *rule.labels]))
+            both |= {key: _either(key, fixed, asked[key]) for key, fixed in conflicts.items()}
+            if both[labels.GKE_SPOT] == ABSENT and not self._likely:
+                del both[labels.GKE_SPOT]
+            yield nap.match(term_of(both.items()), selection, rule)
+        if found.falls_back:
+            yield nap.match(term, selection)
 
     def _names(self, term: Term) -> list[str]:
         wanted = wanted_for(term, GKE_COMPUTE_CLASS)
@@ -97,10 +183,6 @@ class ComputeClassSource:
         return self._listed and name not in _BUILT_IN and not name.startswith(_BUILT_IN_PREFIXES)
 
 
-def _match(gpu_types: tuple[str, ...], term: Term) -> list[Match] | list[Mismatch]:
-    wanted = wanted_for(term, GKE_ACCELERATOR)
-    matches = [
-        Match(gpu_node_types(name, shares_asked(name, term), (), custom_types(term)))
-        for name in filter(wanted.allows, gpu_types)
-    ]
-    return matches or [Mismatch(GKE_ACCELERATOR, wanted, gpu_types)]
+def _either(key: str, fixed: Requirement, asked: Requirement) -> Requirement:
+    """The rule's value counts, but of two ways to share a card the one with more shares does."""
+    return one_of(*fixed.named, *asked.named) if key in _SHARING_KEYS else fixed

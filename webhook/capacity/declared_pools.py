@@ -2,11 +2,15 @@
 
 from collections.abc import Mapping
 
-from webhook.capacity.device_signs import machine_of, splits_gpus, suspected_devices
-from webhook.capacity.fleet import Fleet
-from webhook.capacity.gke_node_types import shares_asked
+from msgspec.structs import replace
+
+from webhook.capacity.device_signs import machine_of, suspected_devices
+from webhook.capacity.fleet import Evidence, Fleet
 from webhook.capacity.nap_limits import NapLimits
+from webhook.capacity.nap_machines import shares_asked
+from webhook.capacity.pool_sizes import likely_room, size_of
 from webhook.capacity.source import (
+    SYSTEM_SHARE,
     Limit,
     Match,
     Mismatch,
@@ -16,11 +20,15 @@ from webhook.capacity.source import (
     gather,
     lasting,
     mismatches_of,
+    no_devices_yet,
     untolerated,
     zones_of,
 )
-from webhook.machines.gce import shares_per_card
+from webhook.machines.catalogue import machine_named
+from webhook.machines.gce_accelerators import shares_per_card
+from webhook.machines.machine_type import MachineType
 from webhook.model import labels
+from webhook.model.budget import spend
 from webhook.model.demand import Selection
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import ABSENT, ANYTHING, Requirement, Term, one_of
@@ -29,7 +37,6 @@ from webhook.model.resources import (
     NODES,
     NVIDIA_GPU,
     TPU,
-    is_extended,
 )
 from webhook.policy.policy import Pool
 from webhook.policy.provider import Provider
@@ -71,55 +78,94 @@ def node_limit(pool: Pool) -> tuple[Limit, ...]:
     return (Limit(f"maxNodes of pool {pool.name}", NODES, pool.max_nodes * UNIT, bounds_gpus=True),)
 
 
-def _all_labels(pool: Pool, provider: Provider, has_gpus: bool) -> Mapping[str, str]:
-    implied = dict.fromkeys(provider.pool_labels, pool.name)
+def _all_labels(
+    name: str, own: Mapping[str, str], provider: Provider, has_gpus: bool
+) -> dict[str, str]:
+    implied = dict.fromkeys(provider.pool_labels, name)
     for pair in _SYNONYMS:
-        if any(pool.labels.get(key) == value for key, value in pair):
+        if any(own.get(key) == value for key, value in pair):
             implied.update(pair)
-    if labels.GKE_ACCELERATOR in pool.labels:
+    if labels.GKE_ACCELERATOR in own:
         implied[labels.GKE_GPU] = "true"
     if has_gpus:
         implied.update(provider.gpu_labels)
-    return {**implied, **pool.labels}
-
-
-def _devices(pool: Pool, splits: bool) -> tuple[dict[str, int], set[str]]:
-    """Its capacity with its machine type's devices, and the devices that nothing counts."""
-    machine = machine_of(pool.labels)
-    capacity = {name: amount for name, amount in machine.capacity.items() if is_extended(name)}
-    if splits:
-        capacity.pop(NVIDIA_GPU, None)
-    capacity |= pool.capacity
-    suspected = suspected_devices(pool.labels, pool.taints, machine)
-    if splits_gpus(pool.labels) and capacity.pop(NVIDIA_GPU, 0):
-        suspected.add(NVIDIA_GPU)
-    return capacity, suspected - capacity.keys()
+    return {**implied, **own}
 
 
 class DeclaredPoolSource:
     def __init__(
-        self, pool: Pool, provider: Provider, nap: NapLimits, fleet: Fleet | None, splits: bool
+        self,
+        pool: Pool,
+        provider: Provider,
+        nap: NapLimits,
+        fleet: Fleet | None,
+        splits: bool,
+        evidence: Evidence | None,
     ) -> None:
-        """`splits` says that one of its Nodes advertises more GPUs than it has."""
-        self._pool, self._provider, self._fleet = pool, provider, fleet
+        """`splits` says that one of its Nodes advertises more GPUs than it has.
+
+        With `evidence` it answers with what is likely, and without with all that could be.
+        """
         self._name = f"pool {pool.name}"
-        self._capacity, self._uncounted = _devices(pool, splits)
-        self._devices = {name for name, n in self._capacity.items() if n} | self._uncounted
-        self._labels = _all_labels(pool, provider, NVIDIA_GPU in self._devices)
-        self._taints = lasting(taint for taint in pool.taints if taint not in pool.startup_taints)
-        self._gpu_type = self._labels.get(labels.GKE_ACCELERATOR, "")
-        self._limits = nap.on_existing(self._gpu_type) + node_limit(pool)
-        self._shares = shares_per_card(self._gpu_type, self._labels)
-        gpus = self._capacity.get(NVIDIA_GPU, 0)
-        # A figure that no number of cards gives in shares can only be a number of cards.
-        self._cards = gpus if gpus % (self._shares * UNIT) else gpus // self._shares
+        typed = [{labels.INSTANCE_TYPE: name, **pool.labels} for name in pool.machine_types]
+        machines = [*map(machine_named, pool.machine_types)] or [machine_of(pool.labels)]
+        if evidence and len(machines) > 1:
+            # The Nodes that run now may all be of its smallest type.
+            evidence = replace(evidence, room={})
+        self._kinds = [
+            _KindOfNode(replace(pool, labels=own), machine, provider, nap, fleet, splits, evidence)
+            for own, machine in zip(typed or [dict(pool.labels)], machines, strict=True)
+        ]
 
     def ask(self, selection: Selection) -> SourceResult:
-        return gather(self._name, (self._match(term, selection) for term in selection.terms))
+        by_kind = [kind.match(term, selection) for term in selection.terms for kind in self._kinds]
+        return gather(self._name, by_kind)
+
+
+class _KindOfNode:
+    """A pool's nodes of one machine type."""
+
+    def __init__(
+        self,
+        pool: Pool,
+        machine: MachineType,
+        provider: Provider,
+        nap: NapLimits,
+        fleet: Fleet | None,
+        splits: bool,
+        evidence: Evidence | None,
+    ) -> None:
+        self._pool, self._provider, self._fleet, self._evidence = pool, provider, fleet, evidence
+        # Only Karpenter gives a node its own labels.
+        own = {k: v for k, v in machine.labels.items() if not k.startswith("karpenter.")} | dict(
+            pool.labels
+        )
+        self._accelerator = own.get(labels.GKE_ACCELERATOR) or own.get(
+            labels.GKE_TPU_ACCELERATOR, ""
+        )
+        self._shares = shares_per_card(self._accelerator, own)
+        self._size = size_of(pool, machine, self._shares, splits)
+        suspected = suspected_devices(own, pool.taints, machine) | (
+            pool.capacity.keys() & {NVIDIA_GPU}
+        )
+        self._uncounted = suspected - self._size.room.keys()
+        self._devices = {name for name, n in self._size.room.items() if n} | self._uncounted
+        if NVIDIA_GPU not in self._devices and labels.GKE_ACCELERATOR not in pool.labels:
+            own.pop(labels.GKE_ACCELERATOR, None)
+        self._labels = _all_labels(pool.name, own, provider, NVIDIA_GPU in self._devices)
+        self._taints = lasting(taint for taint in pool.taints if taint not in pool.startup_taints)
+        self._limits = nap.on_existing(self._accelerator) + node_limit(pool)
+        self._room = (
+            likely_room(pool, machine, self._size.room, evidence, provider)
+            if evidence
+            else self._size.room
+        )
 
     def _has(self, key: str) -> Requirement:
         if key in self._labels:
             return one_of(self._labels[key])
+        if self._evidence and key in self._evidence.labels:
+            return one_of(*self._evidence.labels[key])
         if key in (labels.ZONE, labels.LEGACY_ZONE) and self._pool.zones:
             return one_of(*self._pool.zones)
         if _DEVICE_LABELS.get(key) in self._devices or key in self._provider.bare_labels:
@@ -136,23 +182,27 @@ class DeclaredPoolSource:
         is_variant = device.startswith(NEURON) and NEURON in self._devices
         return is_variant or device.startswith(self._provider.resources)
 
-    def _match(self, term: Term, selection: Selection) -> list[Match] | list[Mismatch]:
+    def match(self, term: Term, selection: Selection) -> list[Match] | list[Mismatch]:
+        spend(8 + 3 * len(term))
         if mismatches := mismatches_of(term, self._has, self._labels):
             return mismatches
-        pool = self._pool
+        pool, cards = self._pool, self._size.cards
         # A sharing label that the pool does not list is unknown, so it may be as the pod asks.
-        shares = max(self._shares, shares_asked(self._gpu_type, term))
+        shares = max(self._shares, shares_asked(self._accelerator, term))
         room = {name: 0 for name in selection.devices if not self._may_have(name)}
-        room |= {**self._capacity, NVIDIA_GPU: self._cards * shares}
-        size = {**self._capacity, NVIDIA_GPU: self._cards, NODES: UNIT}
+        room |= {**self._room, NVIDIA_GPU: cards * shares}
+        size = {**self._size.charged, NVIDIA_GPU: cards, NODES: UNIT}
         for name in self._uncounted:
             room.pop(name, None)
             size.pop(name, None)
         standing = pool.min_nodes
         if standing and self._fleet:
             # Its live Nodes answer for themselves, and each node is counted once.
-            standing = max(0, standing - self._fleet.count(pool.name, term, self._cards // UNIT))
-        key = self._name, shares, standing
-        node_type = NodeType(key, room, size, self._limits, shares, standing)
+            standing = max(0, standing - self._fleet.count(pool.name, term, cards // UNIT))
+        key = pool.name, *self._size.room.values(), shares, standing
+        remark = "" if self._room == self._size.room else SYSTEM_SHARE
+        node_type = NodeType(key, room, size, self._limits, shares, standing, remark=remark)
+        overdue = self._evidence.overdue if self._evidence else ()
+        problems = no_devices_yet(f"the Nodes of pool {pool.name}", overdue, selection)
         zones, assumed = zones_of(term, self._has(labels.ZONE)), assumed_of(term, self._has)
-        return [Match((node_type,), untolerated(self._taints, selection), (), zones, assumed)]
+        return [Match((node_type,), untolerated(self._taints, selection), problems, zones, assumed)]

@@ -25,7 +25,8 @@ _DEVICES_BY_LABEL = {
 def machine_of(found: Mapping[str, str]) -> MachineType:
     name = found.get(labels.INSTANCE_TYPE) or found.get("beta.kubernetes.io/instance-type")
     # A family alone still tells whether there are GPUs.
-    return machine_named(name or f"{found.get(labels.GKE_MACHINE_FAMILY, '')}-")
+    family = found.get(labels.GKE_MACHINE_FAMILY)
+    return machine_named(name or f"{family}-") if name or family else MachineType({})
 
 
 def suspected_devices(

@@ -3,12 +3,39 @@
 from collections import Counter
 from collections.abc import Mapping, Sequence
 
-from webhook.capacity.node_reader import Node, NodeShape
+from msgspec import Struct
+
+from webhook.capacity.node_reader import MACHINE_KEYS, Node, NodeShape
 from webhook.model.budget import spend
 from webhook.model.label_index import LabelIndex, chosen
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import Term
-from webhook.model.resources import NVIDIA_GPU
+from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, STORAGE
+
+
+class Evidence(Struct, frozen=True):
+    """What a declared pool's running Nodes show of it."""
+
+    # The values that they have of OS, architecture and machine type.
+    labels: dict[str, frozenset[str]] = {}
+    # The most CPU, memory and storage that one of them offers.
+    room: dict[str, int] = {}
+    # The devices that not one of them offers, long after its start.
+    overdue: tuple[str, ...] = ()
+
+
+def evidence_of(shapes: Sequence[NodeShape]) -> Evidence:
+    values = zip(MACHINE_KEYS, zip(*(shape.machine for shape in shapes), strict=True), strict=False)
+    rooms = [dict(shape.allocatable) for shape in shapes]
+    return Evidence(
+        {key: frozenset(found) for key, found in values if all(found)},
+        {
+            n: max(room[n] for room in rooms)
+            for n in (CPU, MEMORY, STORAGE)
+            if rooms and all(n in room for room in rooms)
+        },
+        shapes[0].overdue if shapes and all(shape.overdue for shape in shapes) else (),
+    )
 
 
 class Fleet:
@@ -25,6 +52,9 @@ class Fleet:
             for shape in self.shapes
             if 0 < shape.cards * UNIT < dict(shape.allocatable).get(NVIDIA_GPU, 0)
         }
+
+    def evidence(self, pool: str) -> Evidence:
+        return evidence_of([shape for shape in self.shapes if shape.pool == pool])
 
     def tally(self, found: int) -> Mapping[int, int]:
         """By the position of a shape, how many of the Nodes that the index found have it."""

@@ -4,6 +4,8 @@ from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple, TypeAlias
 
+from msgspec.structs import replace
+
 from webhook.capacity.compute_classes import (
     ComputeClass,
     ComputeClassSource,
@@ -12,7 +14,7 @@ from webhook.capacity.compute_classes import (
     read_namespace,
 )
 from webhook.capacity.declared_pools import DeclaredPoolSource
-from webhook.capacity.fleet import Fleet
+from webhook.capacity.fleet import Evidence, Fleet
 from webhook.capacity.karpenter import KarpenterSource
 from webhook.capacity.karpenter_extras import (
     NodeClass,
@@ -30,6 +32,7 @@ from webhook.capacity.source import Limit
 from webhook.capacity.unknowns import OtherNodes, UndeclaredNames, UnknownSource
 from webhook.model import labels
 from webhook.model.resources import GPUS
+from webhook.policy import gke
 from webhook.policy.policy import Policy
 
 CapacityItem: TypeAlias = (
@@ -98,7 +101,8 @@ def take_inventory(
 
 def is_described(policy: Policy, inventory: Inventory) -> bool:
     """Live Nodes and ComputeClasses alone do not say what the cluster can grow into."""
-    return bool(policy.nap or policy.pools or inventory.node_pools)
+    is_fixed = policy.fixed_nodes and inventory.fleet
+    return bool(policy.nap or policy.pools or inventory.node_pools or is_fixed)
 
 
 def gpu_limits(policy: Policy, inventory: Inventory) -> list[Limit]:
@@ -107,26 +111,37 @@ def gpu_limits(policy: Policy, inventory: Inventory) -> list[Limit]:
 
 
 def build_sources(
-    policy: Policy, inventory: Inventory, earlier: Sequence[RememberedSource] = ()
+    policy: Policy, inventory: Inventory, earlier: Sequence[RememberedSource], *, likely: bool
 ) -> tuple[RememberedSource, ...]:
-    """Give each source only what it needs: then a new Node leaves most of them as they were."""
+    """Give each source only what it needs: then a new Node leaves most of them as they were.
+
+    `likely` sources answer with estimates, and the others with all that could be.
+    """
     limits, provider, fleet = NapLimits.of(policy.nap), policy.provider, inventory.fleet
     splitting = fleet.pools_that_split if fleet else set()
     sources = Sources(earlier)
     for kind in inventory.unread:
         if kind not in _KARPENTER_EXTRAS:
             sources.add(UnknownSource, f"{kind} objects", "podfit has not been able to read them")
+    if policy.fixed_nodes and fleet:
+        sources.add(LiveNodeSource, fleet, NapLimits.of(None), (), ())
+        return tuple(sources.added)
+    # Autopilot sizes its nodes to the pod, by rules of its own.
+    is_standard = provider is gke.STANDARD
+    likely_nap = likely and provider is not gke.AUTOPILOT
     sources.add(UndeclaredNames, _known_names(policy, inventory))
-    sources.add(ComputeClassSource, inventory.compute_classes)
+    sources.add(ComputeClassSource, inventory.compute_classes, policy.nap, is_standard, likely_nap)
     if policy.nap:
-        sources.add(NapSource, policy.nap, limits)
+        sources.add(NapSource, policy.nap, limits, likely_nap)
     for pool in policy.pools:
         counted_in = fleet if pool.min_nodes else None
-        sources.add(DeclaredPoolSource, pool, provider, limits, counted_in, pool.name in splitting)
+        evidence = (fleet.evidence(pool.name) if fleet else Evidence()) if likely else None
+        splits = pool.name in splitting
+        sources.add(DeclaredPoolSource, pool, provider, limits, counted_in, splits, evidence)
     overlays = None if "NodeOverlay" in inventory.unread else inventory.overlays
     for node_pool in inventory.node_pools:
         node_class = _node_class(node_pool, inventory, node_pool.name in splitting)
-        sources.add(KarpenterSource, node_pool, provider, node_class, overlays)
+        sources.add(KarpenterSource, node_pool, provider, node_class, overlays, likely)
     if fleet:
         sources.add(LiveNodeSource, fleet, limits, policy.pools, inventory.node_pools)
     elif inventory.node_pools and not policy.pools:
@@ -141,7 +156,8 @@ def _node_class(pool: KarpenterPool, inventory: Inventory, splits: bool) -> Node
     if "EC2NodeClass" in inventory.unread:
         return None
     found = inventory.node_classes.get(pool.node_class) if pool.cloud in ("", AWS) else None
-    return NodeClass(pool.node_class, splits or bool(found and found.splits_gpus))
+    found = found or NodeClass(pool.node_class)
+    return replace(found, splits_gpus=True) if splits else found
 
 
 def _known_names(policy: Policy, inventory: Inventory) -> dict[str, Collection[str]]:

@@ -1,8 +1,9 @@
 """The nodes that Karpenter would launch for one NodePool."""
 
-from functools import cache
+from collections.abc import Iterator
 
 from webhook.capacity.karpenter_extras import NodeClass, NodeOverlay
+from webhook.capacity.karpenter_machines import PoolMachines
 from webhook.capacity.karpenter_reader import (
     AUTO_MODE,
     AWS,
@@ -14,7 +15,6 @@ from webhook.capacity.karpenter_reader import (
 from webhook.capacity.source import (
     Match,
     Mismatch,
-    NodeType,
     SourceResult,
     assumed_of,
     best_equipped,
@@ -23,11 +23,9 @@ from webhook.capacity.source import (
     untolerated,
     zones_of,
 )
-from webhook.machines.ec2 import PREFIX, instance_table
 from webhook.model import labels
-from webhook.model.budget import spend
 from webhook.model.demand import Selection
-from webhook.model.quantity import UNIT
+from webhook.model.findings import Problem, Rule
 from webhook.model.requirements import (
     ABSENT,
     ANYTHING,
@@ -35,16 +33,15 @@ from webhook.model.requirements import (
     Term,
     one_of,
     term_of,
-    wanted_for,
 )
-from webhook.model.resources import CPU, GPUS, NODES, NVIDIA_GPU, maker_of
+from webhook.model.resources import NVIDIA_GPU, maker_of
 from webhook.model.text import listing
 from webhook.policy.provider import Provider
 
 _CORE_LABELS = {
     labels.KARPENTER_CAPACITY_TYPE: one_of("spot", "on-demand", "reserved"),
     labels.ARCH: one_of("amd64", "arm64"),
-    labels.OS: ANYTHING,
+    labels.OS: one_of("linux", "windows"),
     # Karpenter sets these on each node once it is up.
     "karpenter.sh/initialized": one_of("true"),
     "karpenter.sh/registered": one_of("true"),
@@ -61,7 +58,8 @@ _CLOUD_DOMAINS = {
     AUTO_MODE: (AUTO_MODE, "topology.k8s.aws"),
 }
 _CLOUDS_BY_PROVIDER = {"eks": AWS, "aks": AZURE}
-_SIZE_PREFIXES = {AZURE: f"{AZURE}/sku-", AUTO_MODE: f"{AUTO_MODE}/instance-"}
+# Its nodes have these labels, but Karpenter launches none for a pod that selects one.
+_NO_LAUNCH = {AWS: (f"{AWS}/ec2nodeclass",), AZURE: (labels.AKS_ACCELERATOR,)}
 
 
 class KarpenterSource:
@@ -71,6 +69,7 @@ class KarpenterSource:
         provider: Provider,
         node_class: NodeClass | None,
         overlays: tuple[NodeOverlay, ...] | None,
+        likely: bool,
     ) -> None:
         """`node_class` and `overlays` are None if they should have been read, and were not."""
         self._node_class, self._overlays = node_class, overlays
@@ -79,17 +78,17 @@ class KarpenterSource:
         self._own = dict(pool.requirements)
         every_domain = (*(d for ds in _CLOUD_DOMAINS.values() for d in ds), *provider.domains)
         self._domains = _CLOUD_DOMAINS.get(pool.cloud, (pool.cloud, *every_domain))
-        if pool.cloud in (AWS, AUTO_MODE):
-            # Now, so that no review waits for the table's file.
-            _ec2_sizes()
-        self._table_node_types = self._node_types_from_table() if pool.cloud == AWS else []
+        self._keys = (*self._own, *_CORE_LABELS)
+        node_class = node_class or NodeClass("")
+        self._machines = PoolMachines(pool, node_class.setup, likely)
+        self._problems = tuple(self._narrow(node_class)) if likely else ()
+        if pool.out_of_order:
+            cause = f"only {self._name} could run the pod, and it {pool.out_of_order}"
+            fix = f"See: kubectl describe {pool.kind.lower()} {pool.name}."
+            self._problems += (Problem(Rule.SOURCE_NOT_READY, cause, fix=fix),)
 
     def ask(self, selection: Selection) -> SourceResult:
         terms = [without_aliases(term) for term in selection.terms]
-        if self._pool.cloud == AWS and any(map(self._may_be_unlisted, terms)):
-            return SourceResult(
-                self._name, unknown="it may launch machines that podfit's table lacks"
-            )
         result = gather(self._name, (self._match(term, selection) for term in terms))
         if (
             result.matches
@@ -122,7 +121,7 @@ class KarpenterSource:
         if mismatches_of(term, self._has, ()):
             return False
         both = term_of(self._pool.requirements + term)
-        return self._pool.cloud != AWS or bool(instance_table().matching(both))
+        return bool(self._machines.matching(both, ()))
 
     def _has(self, key: str) -> Requirement:
         if key in self._own:
@@ -131,104 +130,37 @@ class KarpenterSource:
             return _CORE_LABELS[key]
         return ANYTHING if labels.in_domains(key, self._domains) else ABSENT
 
-    def _may_be_unlisted(self, term: Term) -> bool:
-        if mismatches_of(term, self._has, ()):
-            return False
-        return instance_table().lacks_some(term_of(self._pool.requirements + term))
-
     def _match(self, term: Term, selection: Selection) -> list[Match] | list[Mismatch]:
-        if mismatches := mismatches_of(term, self._has, (*self._own, *_CORE_LABELS)):
+        if mismatches := mismatches_of(term, self._has, self._keys):
             return mismatches
         both = term_of(self._pool.requirements + term)
-        if self._pool.cloud != AWS:
-            node_types = self._node_types_from_labels(both)
-        else:
-            found = instance_table().matching(both)
-            node_types = [
-                node_type for members, node_type in self._table_node_types if members & found
-            ]
-        if not node_types:
-            return self._machine_mismatches(term)
-        spend(40 + len(self._table_node_types) // 8)
+        if not (node_types := self._machines.matching(both, selection.devices)):
+            return self._machines.mismatches(term)
+        assumed = tuple(k for k in assumed_of(term, self._has) if not self._machines.knows(k))
         blocked = untolerated(self._pool.taints, selection)
-        known = instance_table().index.keys if self._pool.cloud == AWS else ()
-        assumed = tuple(key for key in assumed_of(term, self._has) if key not in known)
+        zones = zones_of(term, self._has(labels.ZONE))
         return [
             Match(
                 best_equipped(node_types, selection.devices),
                 blocked,
-                (),
-                zones_of(both, ANYTHING),
+                self._problems,
+                zones,
                 assumed,
             )
         ]
 
-    def _node_types_from_table(self) -> list[tuple[int, NodeType]]:
-        own, limits = instance_table().matching(self._pool.requirements), self._pool.limits
-        node_types = [
-            (members, NodeType((self._pool, position), room, size, limits))
-            for position, (members, room, size) in enumerate(_ec2_sizes())
-            if members & own
-        ]
-        # Those within the limits come first, so that the search for a fit ends early.
-        return sorted(
-            node_types, key=lambda t: any(t[1].size.get(x.resource, 0) > x.maximum for x in limits)
-        )
-
-    def _machine_mismatches(self, term: Term) -> list[Mismatch]:
-        """No instance type meets the pool and the pod together."""
-        table = instance_table()
-        own = table.matching(self._pool.requirements)
-        mismatches = [
-            Mismatch(key, wanted, table.index.values_among(key, own))
-            for key, wanted in table.described(term)
-        ]
-        return [
-            m for m in mismatches if not table.index.meeting(m.key, m.wanted) & own
-        ] or mismatches
-
-    def _node_types_from_labels(self, term: Term) -> list[NodeType]:
-        """Machines of which nothing is known but the size labels that the term fixes."""
-        prefix = _SIZE_PREFIXES.get(self._pool.cloud, "")
-        cpus = _numbers(wanted_for(term, prefix + "cpu"))
-        room = {CPU: max(cpus) * UNIT} if cpus else {}
-        size = {NODES: UNIT, **({CPU: min(cpus) * UNIT} if cpus else {})}
-        if self._pool.cloud == AUTO_MODE:
-            room.update(dict.fromkeys(_absent_devices(term), 0))
-        count = wanted_for(term, prefix + "gpu-count")
-        gpu_sizes: list[dict[str, int]] = [
-            {name: cards * UNIT for name in GPUS if name not in room}
-            for cards in ([0] if count == ABSENT else _numbers(count))
-        ]
-        return [
-            NodeType((self._pool, term, position), room | gpus, size | gpus, self._pool.limits)
-            for position, gpus in enumerate(gpu_sizes or [{}])
-        ]
-
-
-@cache
-def _ec2_sizes() -> list[tuple[int, dict[str, int], dict[str, int]]]:
-    """Each size's members, room and charge, made once for all pools."""
-    table = instance_table()
-    none = dict.fromkeys(table.devices, 0)
-    return [
-        (members, {**none, **machine.capacity}, {**none, **machine.charged, NODES: UNIT})
-        for members, machine in table.sizes
-    ]
-
-
-def _numbers(wanted: Requirement) -> list[int]:
-    named = sorted(wanted.named)
-    return [int(value) for value in named] if all(map(str.isdecimal, named)) else []
-
-
-def _absent_devices(term: Term) -> set[str]:
-    """The devices that no EC2 type with these Auto Mode labels has."""
-    spend(300)
-    table = instance_table()
-    term = term_of((key.replace(_SIZE_PREFIXES[AUTO_MODE], PREFIX), value) for key, value in term)
-    if table.lacks_some(term):
-        return set()
-    found = table.matching(term)
-    rooms = [room for members, room, _ in _ec2_sizes() if members & found]
-    return {name for name in table.devices if not any(room[name] for room in rooms)}
+    def _narrow(self, node_class: NodeClass) -> Iterator[Problem]:
+        """Take on what the cloud and the node class are likely to allow."""
+        for key in _NO_LAUNCH.get(self._pool.cloud, ()):
+            self._own[key] = ABSENT
+        os = "linux" if self._pool.cloud in (AZURE, AUTO_MODE) else node_class.os
+        for key, values in ((labels.OS, (os,) if os else ()), (labels.ZONE, node_class.zones)):
+            if not values:
+                continue
+            allowed = self._has(key)
+            if (allowed & one_of(*values)).possible:
+                self._own[key] = allowed & one_of(*values)
+            else:
+                cause = f"{self._name} needs {allowed.spell(key)}, but its node class has only "
+                cause += listing(values)
+                yield Problem(Rule.NO_MATCHING_NODE, cause, fix="Change one of the two.")

@@ -7,6 +7,8 @@ from msgspec import Struct
 
 from webhook.capacity.karpenter_reader import read_requirements
 from webhook.documents.field import Field
+from webhook.machines.ec2 import NodeSetup
+from webhook.model.quantity import GIB, UNIT, parse_quantity
 from webhook.model.requirements import Term
 
 _COMMENT = re.compile(r"^[ \t]*#.*", re.MULTILINE)
@@ -16,9 +18,22 @@ _SPLITS_GPUS = re.compile(
 )
 
 
+# By AMI family, the volume that holds pods' storage.
+_DATA_VOLUMES = {
+    "al2": "/dev/xvda",
+    "al2023": "/dev/xvda",
+    "bottlerocket": "/dev/xvdb",
+    "windows": "/dev/sda1",
+}
+
+
 class NodeClass(Struct, frozen=True):
     name: str
-    splits_gpus: bool
+    splits_gpus: bool = False
+    setup: NodeSetup = NodeSetup()
+    # Each is empty if it is not known.
+    os: str = ""
+    zones: tuple[str, ...] = ()
 
 
 class NodeOverlay(Struct, frozen=True):
@@ -31,7 +46,66 @@ class NodeOverlay(Struct, frozen=True):
 def read_node_class(data: dict[str, Any]) -> NodeClass:
     root = Field(data, lenient=True)
     splits_gpus = bool(_SPLITS_GPUS.search(_COMMENT.sub("", root["spec"]["userData"].text())))
-    return NodeClass(root["metadata"]["name"].text(), splits_gpus)
+    aliases = (term["alias"].text() for term in root["spec"]["amiSelectorTerms"].items())
+    family = (root["spec"]["amiFamily"].text() or next(filter(None, aliases), "")).lower()
+    family = "windows" if family.startswith("windows") else family.partition("@")[0]
+    os = "" if family not in _DATA_VOLUMES else "windows" if family == "windows" else "linux"
+    zones = sorted({subnet["zone"].text() for subnet in root["status"]["subnets"].items()})
+    return NodeClass(
+        root["metadata"]["name"].text(), splits_gpus, _setup(root["spec"], family), os, tuple(zones)
+    )
+
+
+def _setup(spec: Field, family: str) -> NodeSetup:
+    kubelet, default = spec["kubelet"], NodeSetup()
+    # A CEL expression stands for as many pods as there could be.
+    max_pods = kubelet["maxPods"].text("110" if family == "windows" else "0")
+    return NodeSetup(
+        disk=_disk(spec["blockDeviceMappings"].items(), family),
+        uses_local_disks=spec["instanceStorePolicy"].text() == "RAID0",
+        max_pods=int(max_pods) if max_pods.isdecimal() else 10**6,
+        pods_per_core=0 if family == "bottlerocket" else kubelet["podsPerCore"].count(0),
+        reserves_by_pods=family in ("bottlerocket", "windows") and max_pods.isdecimal(),
+        kube_reserved=tuple(
+            (name, _amount(text)) for name, text in kubelet["kubeReserved"].text_map().items()
+        ),
+        system_reserved=tuple(
+            (name, _amount(text)) for name, text in kubelet["systemReserved"].text_map().items()
+        ),
+        memory_eviction=_eviction(
+            kubelet["evictionHard"]["memory.available"], default.memory_eviction
+        ),
+        storage_eviction=_eviction(
+            kubelet["evictionHard"]["nodefs.available"], default.storage_eviction
+        ),
+    )
+
+
+def _disk(mappings: list[Field], family: str) -> int:
+    """0 if it is not known."""
+    chosen = [mapping for mapping in mappings if mapping["rootVolume"].flag()]
+    if family in _DATA_VOLUMES:
+        chosen += [m for m in mappings if m["deviceName"].text() == _DATA_VOLUMES[family]]
+    else:
+        chosen += mappings[-1:]
+    if chosen:
+        return _amount(chosen[0]["ebs"]["volumeSize"].text("0"))
+    return (50 if family == "windows" else 20) * GIB if family in _DATA_VOLUMES else 0
+
+
+def _amount(text: str) -> int:
+    """A CEL expression counts as nothing."""
+    try:
+        return parse_quantity(text)
+    except ValueError:
+        return 0
+
+
+def _eviction(threshold: Field, default: tuple[int, float]) -> tuple[int, float]:
+    if not (text := threshold.text()).endswith("%"):
+        return (_amount(text), 0) if text else default
+    # 100% switches it off.
+    return 0, _amount(text.removesuffix("%")) / UNIT / 100 % 1
 
 
 def read_node_overlay(data: dict[str, Any]) -> NodeOverlay:

@@ -48,6 +48,8 @@ class KarpenterPool(Struct, frozen=True, cache_hash=True):
     startup_taints: tuple[Taint, ...]
     limits: tuple[Limit, ...]
     node_class: str = ""
+    # Why it launches nothing now; empty if it does.
+    out_of_order: str = ""
 
 
 def without_aliases(pairs: Iterable[tuple[str, Requirement]]) -> Term:
@@ -78,7 +80,18 @@ def read_karpenter_pool(data: dict[str, Any]) -> KarpenterPool:
     cloud = cloud or _cloud_of_labels(term)
     limits = _limits(f"{kind} {name}", spec, is_provisioner)
     taints = read_taints(node["taints"]), read_taints(node["startupTaints"])
-    return KarpenterPool(kind, name, cloud, term, *taints, limits, node_class["name"].text())
+    return KarpenterPool(
+        kind, name, cloud, term, *taints, limits, node_class["name"].text(), _out_of_order(root)
+    )
+
+
+def _out_of_order(root: Field) -> str:
+    if root["metadata"]["deletionTimestamp"]:
+        return "is being deleted"
+    for condition in root["status"]["conditions"].items():
+        if condition["type"].text() == "Ready" and condition["status"].text().lower() == "false":
+            return f"is not Ready ({condition['reason'].text('see its conditions'):.100})"
+    return ""
 
 
 def read_requirements(spec: Field) -> Term:

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
@@ -18,6 +19,7 @@ from webhook.capacity.source import (
     SourceResult,
     best_equipped,
     gather,
+    no_devices_yet,
     untolerated,
 )
 from webhook.model.budget import spend
@@ -27,6 +29,9 @@ from webhook.model.requirements import Term
 from webhook.model.resources import NODES, NVIDIA_GPU
 from webhook.model.taints import Taint
 from webhook.policy.policy import Pool
+
+# Lasting taints, and the devices that are overdue.
+_Group: TypeAlias = tuple[tuple[Taint, ...], tuple[str, ...]]
 
 _NAME = "live Nodes"
 
@@ -42,8 +47,8 @@ class LiveNodeSource:
         self._fleet, self._index = fleet, fleet.index
         declared = {pool.name: pool for pool in pools}
         launched = {pool.name: pool for pool in node_pools}
-        # For each shape, its lasting taints and all its Nodes.
-        self._taints: list[tuple[Taint, ...]] = []
+        # For each shape, its group and all its Nodes.
+        self._groups: list[_Group] = []
         self._whole: list[NodeType] = []
         for number, shape in enumerate(fleet.shapes):
             limits, startup = nap.on_existing(shape.gpu_type), set[Taint]()
@@ -53,7 +58,7 @@ class LiveNodeSource:
             if node_pool := launched.get(shape.karpenter_pool):
                 limits += node_pool.limits
                 startup.update(node_pool.startup_taints)
-            self._taints.append(tuple(taint for taint in shape.taints if taint not in startup))
+            self._groups.append((tuple(t for t in shape.taints if t not in startup), shape.overdue))
             self._whole.append(_node_type(shape, limits, fleet.totals[number]))
 
     def ask(self, selection: Selection) -> SourceResult:
@@ -64,21 +69,22 @@ class LiveNodeSource:
             return gather(_NAME, map(self._mismatches, selection.terms))
         tally = self._fleet.tally(found)
         spend(len(tally) * (3 + len(selection.devices)))
-        by_taints: defaultdict[tuple[Taint, ...], list[NodeType]] = defaultdict(list)
+        by_group: defaultdict[_Group, list[NodeType]] = defaultdict(list)
         for number, count in tally.items():
             node_type = self._some(number, count, found, selection.devices)
-            by_taints[self._taints[number]].append(node_type)
-        zones: defaultdict[tuple[Taint, ...], set[str]] = defaultdict(set)
+            by_group[self._groups[number]].append(node_type)
+        zones: defaultdict[_Group, set[str]] = defaultdict(set)
         for number, zone in self._fleet.places(found):
-            zones[self._taints[number]].add(zone)
-        spend(5 * len(by_taints))
+            zones[self._groups[number]].add(zone)
+        spend(5 * len(by_group))
         matches = (
             Match(
                 best_equipped(node_types, selection.devices),
                 untolerated(taints, selection),
-                zones=None if "" in zones[taints] else frozenset(zones[taints]),
+                no_devices_yet("some live Nodes", overdue, selection),
+                zones=None if "" in zones[taints, overdue] else frozenset(zones[taints, overdue]),
             )
-            for taints, node_types in by_taints.items()
+            for (taints, overdue), node_types in by_group.items()
         )
         return SourceResult(_NAME, tuple(matches))
 

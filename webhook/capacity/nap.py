@@ -3,9 +3,23 @@
 from collections.abc import Iterator
 from functools import partial
 
-from webhook.capacity.gke_node_types import custom_types, gpu_node_types, shares_asked
+from msgspec import Struct
+from msgspec.structs import replace
+
+from webhook.capacity import nap_machines
 from webhook.capacity.nap_limits import NapLimits
+from webhook.capacity.nap_machines import Choice, shares_asked
+from webhook.capacity.nap_refusals import (
+    as_problem,
+    custom_label_problems,
+    is_custom,
+    refusals,
+    smallest_slice,
+    tpu_limit,
+)
 from webhook.capacity.source import (
+    SYSTEM_SHARE,
+    Limit,
     Match,
     Mismatch,
     NodeType,
@@ -16,29 +30,21 @@ from webhook.capacity.source import (
     untolerated,
     zones_of,
 )
-from webhook.machines.gce import GPU_TYPES, GpuType
+from webhook.machines import gce
+from webhook.machines.gce_accelerators import GPU_TYPES
+from webhook.machines.machine_type import MachineType
 from webhook.model import labels, requirements
 from webhook.model.budget import spend
 from webhook.model.demand import Selection
-from webhook.model.findings import Problem, Rule
-from webhook.model.quantity import GIB, UNIT
-from webhook.model.requirements import (
-    ABSENT,
-    ANYTHING,
-    Requirement,
-    Term,
-    one_of,
-    wanted_for,
-)
-from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU
-from webhook.model.taints import EFFECTS, NO_SCHEDULE, PREFER_NO_SCHEDULE, Taint, tolerated_by_name
-from webhook.model.text import listing
+from webhook.model.findings import Problem
+from webhook.model.quantity import UNIT
+from webhook.model.requirements import ABSENT, ANYTHING, Requirement, Term, one_of, wanted_for
+from webhook.model.resources import NVIDIA_GPU, STORAGE, TPU
+from webhook.model.taints import Taint, tolerated_by_name
 from webhook.policy import gke
 from webhook.policy.policy import Nap
 
 _NAME = "NAP"
-_FRACTIONAL = {name for known in GPU_TYPES.values() for name in known.fractional_machines}
-_GPU_TAINT = Taint(NVIDIA_GPU, "present", NO_SCHEDULE)
 
 # Each way to pay for a node: its labels, and its taint.
 _MODELS: tuple[tuple[dict[str, str], Taint | None], ...] = (
@@ -53,36 +59,42 @@ _MODELS: tuple[tuple[dict[str, str], Taint | None], ...] = (
 _MODEL_KEYS = (labels.GKE_PROVISIONING, labels.GKE_SPOT, labels.GKE_PREEMPTIBLE)
 
 _ZONE_KEYS = (labels.ZONE, labels.LEGACY_ZONE)
-# The labels whose values other code here settles.
+# The labels whose values are settled here, or by the choice of machine.
 _MODELLED_KEYS = {
     *_MODEL_KEYS,
-    labels.GKE_ACCELERATOR,
-    labels.GKE_GPU,
-    labels.GKE_PARTITION,
-    labels.GKE_SHARED_CLIENTS,
-    labels.GKE_SHARING,
+    *(labels.ARCH, labels.INSTANCE_TYPE, labels.GKE_MACHINE_FAMILY, labels.GKE_FLEX_START),
+    *(labels.GKE_ACCELERATOR, labels.GKE_GPU, labels.GKE_TPU_ACCELERATOR, labels.GKE_TPU_TOPOLOGY),
+    *(labels.GKE_PARTITION, labels.GKE_SHARED_CLIENTS, labels.GKE_SHARING),
 }
-# What a pod can have of the largest machine that NAP picks unasked.
-_USUAL_ROOM = {CPU: 31 * UNIT, MEMORY: 116 * GIB, NVIDIA_GPU: 0}
+# With one of these, a node's storage is not that of the default boot disk.
+_DISK_KEYS = (
+    "cloud.google.com/gke-ephemeral-storage-local-ssd",
+    "cloud.google.com/gke-boot-disk-size",
+)
+_OTHER_RESOURCES = (*gke.STANDARD.resources, "cloud.google.com/")
+
+
+class Priority(Struct, frozen=True):
+    """One rule of a ComputeClass. Its pools need no limit of their own, and have no spot taint."""
+
+    # What it fixes of a node's labels.
+    labels: Term = ()
+    # GPUs for each node, and the boot disk; 0 if it does not say.
+    cards: int = 0
+    disk: int = 0
+    has_local_disks: bool = False
 
 
 class NapSource:
-    def __init__(self, nap: Nap, limits: NapLimits) -> None:
-        self._limits = limits
-        self._locations = nap.locations
+    def __init__(self, nap: Nap, limits: NapLimits, likely: bool) -> None:
+        self._limits, self._likely = limits, likely
+        self._locations, self._disk = nap.locations, nap.disk or gce.DEFAULT_DISK
         self._regions = set(map(_region, nap.locations))
+        # Now, so that no review waits for the table's file.
+        gce.by_gpu_type()
 
     def ask(self, selection: Selection) -> SourceResult:
-        problems = tuple(_custom_label_problems(selection))
-        result = gather(_NAME, (self._match(term, selection, problems) for term in selection.terms))
-        others = [name for name in selection.devices if name != NVIDIA_GPU]
-        if any(_FRACTIONAL & wanted_for(t, labels.INSTANCE_TYPE).named for t in selection.terms):
-            others.append("a part of a GPU")
-        if others and result.matches:
-            return SourceResult(
-                _NAME, unknown=f"podfit has no table of its machines with {listing(others)}"
-            )
-        return result
+        return gather(_NAME, (self.match(term, selection) for term in selection.terms))
 
     def _has(self, term: Term, key: str) -> Requirement:
         if key == labels.GKE_COMPUTE_CLASS:
@@ -93,8 +105,8 @@ class NapSource:
         named = (zone for name in _ZONE_KEYS for zone in wanted_for(term, name).named)
         return one_of(*self._locations, *(z for z in named if _region(z) in self._regions))
 
-    def _match(
-        self, term: Term, selection: Selection, problems: tuple[Problem, ...]
+    def match(
+        self, term: Term, selection: Selection, rule: Priority | None = None
     ) -> list[Match] | list[Mismatch]:
         has = partial(self._has, term)
         mismatches = mismatches_of(term, has, ()) + _creation_mismatches(term)
@@ -109,36 +121,114 @@ class NapSource:
             ]
         if mismatches:
             return mismatches
-        blocked = _blocking_model_taint(model_taints, selection)
-        zones = zones_of(term, has(labels.ZONE))
-        assumed = tuple(
-            k for k in assumed_of(term, has) if k not in _MODELLED_KEYS and not _is_custom(k)
+        assumed = (k for k in assumed_of(term, has) if k not in _MODELLED_KEYS and not is_custom(k))
+        base = Match(
+            (),
+            () if rule else _blocking_model_taint(model_taints, selection),
+            tuple(custom_label_problems(selection)),
+            zones_of(term, has(labels.ZONE)),
+            tuple(assumed),
         )
-        gpu_types = self._gpu_types(term, NVIDIA_GPU in selection.devices)
-        matches = []
+        matches = [
+            self._pool(base, term, selection, rule, *kind)
+            for kind in self._kinds(term, selection, rule)
+        ]
+        return matches or [
+            Mismatch(key, wanted, self._limits.by_gpu_type)
+            for key, wanted in _required_gpu_labels(term)
+        ]
+
+    def _kinds(
+        self, term: Term, selection: Selection, rule: Priority | None
+    ) -> Iterator[tuple[str, str, Choice]]:
+        """For each kind of pool: its device, that device's type, and its machines."""
+        tpu_types = wanted_for(term, labels.GKE_TPU_ACCELERATOR)
+        if TPU in selection.devices or not tpu_types.may_be_absent:
+            for name in sorted(tpu_types.named) or [""]:
+                yield TPU, name, nap_machines.with_tpus(term, name)
+            return
+        # A rule that names no GPU is not likely to give one.
+        requests_gpus = NVIDIA_GPU in selection.devices and not (rule and self._likely)
+        gpu_types = self._gpu_types(
+            term, requests_gpus or bool(rule and _required_gpu_labels(term))
+        )
         for name in gpu_types:
-            known = GPU_TYPES.get(name, GpuType())
-            node_types = gpu_node_types(
-                name, shares_asked(name, term), self._limits.on_new(name), custom_types(term)
-            )
-            taints = (_GPU_TAINT, gke.ARM_TAINT) if known.arm else (_GPU_TAINT,)
-            retired = (gke.retirement([name]),) if known.retired else ()
-            matches.append(
-                Match(
-                    node_types,
-                    blocked + untolerated(taints, selection),
-                    problems + retired,
-                    zones,
-                    assumed,
-                )
-            )
-        if matches:
-            return matches
-        if gpu_labels := _required_gpu_labels(term):
-            return [Mismatch(key, wanted, self._limits.by_gpu_type) for key, wanted in gpu_labels]
-        rooms = _USUAL_ROOM, {NVIDIA_GPU: 0}
-        plain = tuple(NodeType(_NAME, room, {}, self._limits.general) for room in rooms)
-        return [Match(plain, blocked, problems, zones, assumed)]
+            yield NVIDIA_GPU, name, nap_machines.with_gpus(term, name, rule.cards if rule else 0)
+        if not (gpu_types or _required_gpu_labels(term)):
+            yield "", "", nap_machines.without_accelerators(term)
+
+    def _pool(
+        self,
+        base: Match,
+        term: Term,
+        selection: Selection,
+        rule: Priority | None,
+        device: str,
+        name: str,
+        choice: Choice,
+    ) -> Match:
+        limits, problems = self._limits_on(term, device, name, rule)
+        machines = choice.likely if self._likely else choice.possible
+        if self._likely:
+            found = [*refusals(term, selection, name), *filter(None, [choice.refusal])]
+            problems += map(as_problem, found[:1])
+        if name in GPU_TYPES and GPU_TYPES[name].retired:
+            problems.append(gke.retirement([name]))
+        taints = [Taint(device, "present")] if device else []
+        if machines and machines[0].labels.get(labels.ARCH) == "arm64" and not rule:
+            taints.append(gke.ARM_TAINT)
+        lacking = [n for n in selection.devices if n != device and self._lacks(n, selection)]
+        shares = shares_asked(name, term) if device == NVIDIA_GPU else 1
+        blank = NodeType(
+            (name, shares, limits),
+            dict.fromkeys(lacking, 0),
+            {},
+            limits,
+            shares,
+            remark=choice.remark,
+        )
+        has_own_disks = (rule and rule.has_local_disks) or any(key in _DISK_KEYS for key, _ in term)
+        disk = None if has_own_disks else (rule.disk if rule else 0) or self._disk
+        spend(12 * len(machines))
+        return replace(
+            base,
+            node_types=tuple(self._node_type(blank, machine, disk) for machine in machines)
+            or (blank,),
+            untolerated=base.untolerated + untolerated(taints, selection),
+            problems=(*base.problems, *problems),
+            assumed=base.assumed if machines or not self._likely else (*base.assumed, "machines"),
+        )
+
+    def _lacks(self, resource: str) -> bool:
+        return resource == NVIDIA_GPU or (
+            self._likely and not resource.startswith(_OTHER_RESOURCES)
+        )
+
+    def _limits_on(
+        self, term: Term, device: str, name: str, rule: Priority | None
+    ) -> tuple[tuple[Limit, ...], list[Problem]]:
+        if device == NVIDIA_GPU and not rule:
+            return self._limits.on_new(name), []
+        if (
+            device == TPU
+            and name
+            and (problem := tpu_limit(term, name, self._limits, needs_one=not rule))
+        ):
+            return self._limits.general, [problem]
+        limits = self._limits.on_existing(name)
+        in_slice = smallest_slice(term) * UNIT if device == TPU and self._likely else 0
+        return tuple(_in_whole_slices(x, in_slice) if x.resource == TPU else x for x in limits), []
+
+    def _node_type(self, blank: NodeType, machine: MachineType, disk: int | None) -> NodeType:
+        room = gce.allocatable(machine, disk or 0) if self._likely else dict(machine.capacity)
+        if disk is None:
+            room.pop(STORAGE, None)
+        if NVIDIA_GPU in room:
+            room[NVIDIA_GPU] *= blank.shares
+        size = machine.charged
+        remark = (blank.remark or SYSTEM_SHARE) if self._likely else ""
+        key = blank.key, *machine.capacity.values(), *size.values(), room.get(STORAGE)
+        return replace(blank, key=key, room=room | dict(blank.room), size=size, remark=remark)
 
     def _gpu_types(self, term: Term, requests_gpus: bool) -> list[str]:
         wanted, limits = wanted_for(term, labels.GKE_ACCELERATOR), self._limits
@@ -157,6 +247,14 @@ class NapSource:
             types = sorted(wanted.values)
         # A pod that requests no GPU can only join a node that was made for another pod.
         return [t for t in types if requests_gpus or limits.unlimited or t in limits.by_gpu_type]
+
+
+def _in_whole_slices(limit: Limit, in_slice: int) -> Limit:
+    if not in_slice or not limit.maximum % in_slice:
+        return limit
+    return replace(
+        limit, title=f"{limit.title} in whole slices", maximum=limit.maximum // in_slice * in_slice
+    )
 
 
 def _region(zone: str) -> str:
@@ -181,38 +279,3 @@ def _blocking_model_taint(taints: list[Taint | None], selection: Selection) -> t
     if any(tolerated_by_name(taint, selection.tolerations) for taint in required):
         return ()
     return (required[0],)
-
-
-def _is_custom(key: str) -> bool:
-    return not labels.in_domains(key, gke.STANDARD.domains)
-
-
-def _custom_label_problems(selection: Selection) -> Iterator[Problem]:
-    # NAP reads all terms as one, although the scheduler takes them as alternatives.
-    # A later `In` replaces an earlier one, but `Exists` replaces nothing.
-    custom: dict[str, Requirement] = {}
-    for key, wanted in (pair for term in selection.terms for pair in term):
-        if _is_custom(key) and not wanted.may_be_absent and (wanted.named or key not in custom):
-            custom[key] = wanted
-    spend(len(custom) * (10 + len(selection.tolerations) // 4))
-    for key, wanted in custom.items():
-        if len(wanted.named) != 1:
-            yield Problem(
-                Rule.NAP_CUSTOM_LABEL,
-                f"NAP creates no pool for {wanted.spell(key)}: a custom label needs exactly "
-                "one value",
-                fix="Name one and tolerate it, drop the selector, or declare the pool.",
-            )
-            continue
-        (value,) = wanted.named
-        taints = [Taint(key, value, effect) for effect in EFFECTS if effect != PREFER_NO_SCHEDULE]
-        if not selection.more_tolerations_possible and not any(
-            tolerated_by_name(taint, selection.tolerations) for taint in taints
-        ):
-            yield Problem(
-                Rule.NAP_CUSTOM_LABEL,
-                f"NAP creates no pool for the custom label {key}={value} unless the pod "
-                "tolerates it",
-                fix=f"Add a toleration for {taints[0]}, drop the selector, or declare "
-                "the pool in podfit's policy.",
-            )

@@ -5,8 +5,8 @@ from typing import Self
 from msgspec import Struct
 
 from webhook.capacity.source import Limit, MissingLimit
-from webhook.machines.gce import GPU_TYPES, is_gpu_type, nearest_gpu_type
-from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU
+from webhook.machines.gce_accelerators import GPU_TYPES, is_gpu_type, is_tpu_type, nearest_gpu_type
+from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, TPU
 from webhook.policy.policy import Nap
 
 _TITLE = "the NAP limit"
@@ -16,6 +16,7 @@ class NapLimits(Struct, frozen=True):
     unlimited: bool
     general: tuple[Limit, ...]
     by_gpu_type: dict[str, Limit]
+    by_tpu_type: dict[str, Limit]
 
     @classmethod
     def of(cls, nap: Nap | None) -> Self:
@@ -28,11 +29,14 @@ class NapLimits(Struct, frozen=True):
             for name, maximum in maximums.items()
             if is_gpu_type(name)
         }
-        return cls(not maximums, tuple(general), by_gpu_type)
+        by_tpu_type = {
+            name: Limit(_TITLE, TPU, n, name) for name, n in maximums.items() if is_tpu_type(name)
+        }
+        return cls(not maximums, tuple(general), by_gpu_type, by_tpu_type)
 
     def on_existing(self, gpu_type: str) -> tuple[Limit, ...]:
         """For a pool that exists: a type with no limit is not capped."""
-        limit = self.by_gpu_type.get(gpu_type)
+        limit = self.by_gpu_type.get(gpu_type) or self.by_tpu_type.get(gpu_type)
         return (*self.general, limit) if limit else self.general
 
     def on_new(self, gpu_type: str) -> tuple[Limit, ...]:

@@ -1,6 +1,7 @@
 """A live Node, reduced to its labels and to a shape, which is one object for all its like."""
 
 import sys
+from datetime import UTC, datetime, timedelta
 from functools import lru_cache
 from typing import Any
 
@@ -9,7 +10,8 @@ from msgspec import Struct
 from webhook.capacity.device_signs import machine_of, splits_gpus, suspected_devices
 from webhook.capacity.karpenter_reader import read_taints
 from webhook.documents.field import Field
-from webhook.machines.gce import GPU_TYPES, shares_per_card
+from webhook.machines.gce import by_gpu_type
+from webhook.machines.gce_accelerators import shares_per_card
 from webhook.machines.machine_type import MachineType
 from webhook.model import labels
 from webhook.model.quantity import MIB, UNIT
@@ -18,6 +20,11 @@ from webhook.model.taints import Taint
 from webhook.policy.providers import PROVIDERS
 
 _POOL_LABELS = PROVIDERS["none"].pool_labels
+MACHINE_KEYS = (labels.OS, labels.ARCH, labels.INSTANCE_TYPE)
+
+# A GPU driver takes minutes to install. The kubelet reports every five, so a Node is read again.
+_START = timedelta(minutes=30)
+_DRA_LABELS = ("cloud.google.com/gke-nvidia-gpu-dra-driver", "cloud.google.com/gke-tpu-dra-driver")
 
 
 class NodeShape(Struct, frozen=True, cache_hash=True):
@@ -30,6 +37,10 @@ class NodeShape(Struct, frozen=True, cache_hash=True):
     cards: int
     # The devices that it seems to have, but neither advertises nor counts.
     uncounted: tuple[str, ...]
+    # The values of MACHINE_KEYS, each empty if it lacks the label.
+    machine: tuple[str, ...] = ()
+    # The devices that it still does not advertise, long after its start.
+    overdue: tuple[str, ...] = ()
 
 
 class Node(Struct, frozen=True):
@@ -70,12 +81,21 @@ def read_node(data: dict[str, Any]) -> Node:
         pool=next((found[key] for key in _POOL_LABELS if key in found), ""),
         karpenter_pool=found.get(labels.KARPENTER_NODE_POOL)
         or found.get(labels.KARPENTER_PROVISIONER, ""),
-        gpu_type=found.get(labels.GKE_ACCELERATOR, ""),
+        gpu_type=found.get(labels.GKE_ACCELERATOR) or found.get(labels.GKE_TPU_ACCELERATOR, ""),
         cards=_cards(found, machine, allocatable),
         uncounted=tuple(name for name, amount in awaited.items() if not amount),
+        machine=tuple(found.get(key, "") for key in MACHINE_KEYS),
+        overdue=tuple(awaited) if awaited and _is_long_started(root["metadata"], found) else (),
     )
     flat = tuple(sys.intern(text) for pair in sorted(found.items()) for text in pair)
     return Node(_interned(shape), flat, sys.intern(found.get(labels.ZONE, "")))
+
+
+def _is_long_started(metadata: Field, found: dict[str, str]) -> bool:
+    if not metadata["creationTimestamp"] or any(key in found for key in _DRA_LABELS):
+        return False
+    created = metadata["creationTimestamp"].parsed(datetime.fromisoformat)
+    return datetime.now(UTC) - created.replace(tzinfo=created.tzinfo or UTC) > _START
 
 
 def _awaited_devices(
@@ -93,18 +113,18 @@ def _awaited_devices(
     counts = dict.fromkeys(sorted(suspected_devices(found, taints, machine)), 0)
     counts |= {name: amount for name, amount in machine.capacity.items() if is_extended(name)}
     if NVIDIA_GPU in counts:
-        expected = counts[NVIDIA_GPU] or _expected_gpus(found) * UNIT
+        shares = shares_per_card(found.get(labels.GKE_ACCELERATOR, ""), found)
+        expected = (counts[NVIDIA_GPU] or _most_cards(found)) * shares
         counts[NVIDIA_GPU] = 0 if splits_gpus(found) else expected
     return counts
 
 
-def _expected_gpus(found: dict[str, str]) -> int:
-    """The most that a GKE node with these labels can come to advertise; 0 if that is not known."""
+def _most_cards(found: dict[str, str]) -> int:
+    """Of any machine with its GKE GPU type; 0 if that is not known."""
     gpu_type = found.get(labels.GKE_ACCELERATOR, "")
-    if (known := GPU_TYPES.get(gpu_type)) is None:
+    if not (machines := by_gpu_type().get(gpu_type) if gpu_type else None):
         return 0
-    cards = max(machine.capacity[NVIDIA_GPU] for machine in known.machines) // UNIT
-    return cards * shares_per_card(gpu_type, found)
+    return max(machine.capacity[NVIDIA_GPU] for machine in machines)
 
 
 def _cards(found: dict[str, str], machine: MachineType, allocatable: dict[str, int]) -> int:

@@ -11,10 +11,11 @@ from msgspec import Struct
 
 from webhook.model.budget import spend
 from webhook.model.demand import Selection
-from webhook.model.findings import Problem
+from webhook.model.findings import Problem, Rule
 from webhook.model.labels import LEGACY_ZONE, OS, ZONE
 from webhook.model.requirements import ANYTHING, Requirement, Term, wanted_for
 from webhook.model.taints import PREFER_NO_SCHEDULE, Taint, tolerated
+from webhook.model.text import listing
 
 _OS_KEYS = (OS, "beta.kubernetes.io/os")
 # Taints that come and go with a node's state. Busy or booting is not impossible.
@@ -78,6 +79,8 @@ class NodeType(Struct, frozen=True, gc=False):
     standing: int = 0
     # True if nothing is known to add more of them. That supports a warning, never a denial.
     fixed: bool = False
+    # Why its room is not more, for a message: "less the system's share".
+    remark: str = ""
 
     def may_have(self, devices: Iterable[str]) -> bool:
         return all(self.room.get(name) != 0 for name in devices)
@@ -123,6 +126,9 @@ class Source(Protocol):
         """None if this source has nothing to do with the selection."""
 
 
+SYSTEM_SHARE = "once the system has taken its part"
+
+
 def lasting(taints: Iterable[Taint]) -> tuple[Taint, ...]:
     """The taints that keep a pod away for good."""
     return tuple(
@@ -148,11 +154,20 @@ def mismatches_of(
     ]
 
 
+def no_devices_yet(nodes: str, overdue: Iterable[str], selection: Selection) -> tuple[Problem, ...]:
+    """`overdue` is what these nodes should have come to advertise by now."""
+    if not (needed := [name for name in overdue if name in selection.devices]):
+        return ()
+    cause = f"only {nodes} could run the pod, and they offer no {listing(needed)}"
+    cause += ", long after their start"
+    return (Problem(Rule.SOURCE_NOT_READY, cause, fix="Check their driver and device plugin."),)
+
+
 def best_equipped(node_types: list[NodeType], devices: Sequence[str]) -> tuple[NodeType, ...]:
     """Those without the devices matter only for saying that none has them."""
     equipped = node_types
     for name in devices:
-        spend(len(equipped) // 16)
+        spend(len(equipped) // 24)
         equipped = [t for t in equipped if t.room.get(name) != 0]
     return tuple(equipped or node_types)
 
@@ -178,7 +193,7 @@ def gather(source: str, by_term: Iterable[list[Match] | list[Mismatch]]) -> Sour
     failures: list[tuple[Mismatch, ...]] = []
     for found in by_term:
         matches += [item for item in found if isinstance(item, Match)]
-        spend(sum(40 if isinstance(item, Match) else 2 for item in found))
+        spend(sum(15 if isinstance(item, Match) else 2 for item in found))
         if mismatches := tuple(item for item in found if isinstance(item, Mismatch)):
             failures.append(mismatches)
     return SourceResult(

@@ -12,7 +12,7 @@ from webhook.engine.quick_fit import quick_fit, surely_run_together
 from webhook.engine.role_totals import RolePods, gang_gpu_total, joint_gpu_total, joint_partial_fit
 from webhook.engine.snapshot import Snapshot, Survey
 from webhook.model.demand import Demand, Workload
-from webhook.model.findings import Problem, Rule
+from webhook.model.findings import ESTIMATED, GPU_RULES, Problem, Rule
 
 # Roles are compared with one another, and one thread serves all requests.
 _MAX_ROLES = 32
@@ -34,7 +34,7 @@ def assess_capacity(workload: Workload, snapshot: Snapshot, found: Assessment) -
         return
     if workload.gang:
         demands = _owing_to_gang(demands, workload.gang)
-    roles: list[tuple[Demand, Survey]] = []
+    judged = []
     for demand in demands:
         if reason := snapshot.why_unjudged(demand.pod):
             found.unknown.append(_prefix(demand) + reason)
@@ -43,34 +43,68 @@ def assess_capacity(workload: Workload, snapshot: Snapshot, found: Assessment) -
             found.unknown.append(
                 f"{_prefix(demand)}podfit does not model its {demand.pod.unmodelled}"
             )
-        roles.append((demand, snapshot.survey(demand.pod, workload)))
-    if len(roles) > 1 and surely_run_together([(d.pod, survey, d.most) for d, survey in roles]):
+        judged.append(demand)
+    likely = [(d, snapshot.survey(d.pod, workload, likely=True)) for d in judged]
+    if len(likely) == 1:
+        if _fits_quickly(*likely[0], workload, found):
+            return
+    elif surely_run_together([(d.pod, survey, d.most) for d, survey in likely]):
         return
-    for demand, survey in roles:
-        _assess_role(demand, survey, workload, found)
-    if len(roles) > 1 and len(judged := [role for role in roles if not role[1].uncertain]) > 1:
-        # A pod that is not judged may be one of the gang, and costs no known GPU.
-        gang = workload.gang - sum(d.most for d in demands) + sum(d.most for d, _ in judged)
-        found.problems.extend(
-            list(_joint_problems(judged, found.problems, gang, workload.together))
-        )
+    # A pod that is not judged may be one of the gang, and costs no known GPU.
+    gang = workload.gang - sum(d.most for d in demands) + sum(d.most for d in judged)
+    # The proof comes first, so that no estimate uses up the budget that a denial needs.
+    proven = [(demand, snapshot.survey(demand.pod, workload)) for demand in judged]
+    _assess_roles(proven, workload, gang, found.problems, None)
+    if not any(map(_settles_it, found.problems)):
+        estimated: list[Problem] = []
+        _assess_roles(likely, workload, gang, estimated, found.unknown)
+        found.problems[:] = _with_estimates(found.problems, estimated)
 
 
 def _prefix(demand: Demand) -> str:
     return f"{demand.role}: " if demand.role else ""
 
 
-def _assess_role(demand: Demand, survey: Survey, workload: Workload, found: Assessment) -> None:
+def _settles_it(problem: Problem) -> bool:
+    return problem.rule in (*GPU_RULES, Rule.NO_MATCHING_NODE) and not problem.optional
+
+
+def _with_estimates(proven: list[Problem], estimated: list[Problem]) -> list[Problem]:
+    rules = {problem.rule for problem in proven}
+    sizes = [problem for problem in estimated if problem.rule is Rule.TOO_LARGE]
+    if len(sizes) == sum(problem.rule is Rule.TOO_LARGE for problem in proven):
+        # It is as certain, and the estimate has the figure that would fit.
+        proven = [sizes.pop(0) if p.rule is Rule.TOO_LARGE else p for p in proven]
+    return [*proven, *(replace(p, doubt=ESTIMATED) for p in estimated if p.rule not in rules)]
+
+
+def _fits_quickly(demand: Demand, survey: Survey, workload: Workload, found: Assessment) -> bool:
     surge = totals.needs_surge(workload.rolling_update, demand.most)
-    if (doubts := quick_fit(demand.pod, survey, max(1, demand.most + surge))) is not None:
+    doubts = quick_fit(demand.pod, survey, max(1, demand.most + surge))
+    if doubts:
         found.unknown.extend(_prefix(demand) + doubt for doubt in doubts)
-        return
-    own = [] if survey.uncertain else _role_problems(demand, survey, workload.together, surge)
-    found.problems.extend(
-        replace(p.prefixed(_prefix(demand)), optional=not demand.least) for p in own
-    )
-    if not any(problem.rule.outlook for problem in own):
-        found.unknown.extend(_prefix(demand) + doubt for doubt in _doubts(demand, survey))
+    return doubts is not None
+
+
+def _assess_roles(
+    roles: list[tuple[Demand, Survey]],
+    workload: Workload,
+    gang: int,
+    problems: list[Problem],
+    unknown: list[str] | None,
+) -> None:
+    found = Assessment(problems, [] if unknown is None else unknown)
+    for demand, survey in roles:
+        if _fits_quickly(demand, survey, workload, found):
+            continue
+        surge = totals.needs_surge(workload.rolling_update, demand.most)
+        own = [] if survey.uncertain else _role_problems(demand, survey, workload.together, surge)
+        problems += (replace(p.prefixed(_prefix(demand)), optional=not demand.least) for p in own)
+        if unknown is not None and not any(problem.rule.outlook for problem in own):
+            unknown += (_prefix(demand) + doubt for doubt in _doubts(demand, survey))
+    if len(roles) > 1 and len(certain := [role for role in roles if not role[1].uncertain]) > 1:
+        gang -= sum(demand.most for demand, survey in roles if survey.uncertain)
+        problems += list(_joint_problems(certain, problems, gang, workload.together))
 
 
 def _doubts(demand: Demand, survey: Survey) -> list[str]:

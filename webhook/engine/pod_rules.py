@@ -60,7 +60,7 @@ def _scheduler(pod: Pod, _: Workload, snapshot: Snapshot, __: Context) -> Iterat
 @check
 def _misspelt_or_retired(pod: Pod, *_: object) -> Iterator[Problem]:
     for label_problems in LABEL_CHECKS:
-        yield from label_problems(pod.selection)
+        yield from label_problems(pod)
     for name in pod.selection.devices:
         if name in _GPU_TYPOS:
             yield Problem(

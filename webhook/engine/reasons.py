@@ -9,8 +9,8 @@ from webhook.engine.counting import pods_per_node
 from webhook.model.budget import spend
 from webhook.model.demand import Pod, Selection
 from webhook.model.findings import Problem, Rule
-from webhook.model.quantity import UNIT, format_amount
-from webhook.model.resources import CPU, MEMORY
+from webhook.model.quantity import UNIT, format_at_most, parse_quantity
+from webhook.model.resources import CPU, MEMORY, is_accelerator, is_extended
 from webhook.model.taints import Taint
 from webhook.model.text import listing, nearest, plural, sentence
 from webhook.policy.providers import PROVIDERS
@@ -124,7 +124,9 @@ def too_large(pod: Pod, node_types: Sequence[NodeType]) -> Problem:
     }
     short = {name: most for name, most in largest.items() if most < pod.requests[name]}
     if absent := [name for name, most in short.items() if not most]:
-        others = sorted({n for t in node_types for n, have in t.room.items() if have and "/" in n})
+        others = sorted(
+            {n for t in node_types for n, have in t.room.items() if have and is_accelerator(n)}
+        )
         text = f"no allowed machine has {listing(absent)}"
         text += f" (they have {listing(others)})" if others else ""
         return Problem(
@@ -138,11 +140,24 @@ def too_large(pod: Pod, node_types: Sequence[NodeType]) -> Problem:
             if not all(pods_per_node(node_type, {name: asked}) for node_type in node_types)
         }
         text = f"no one allowed machine has {listing(phrases.amounts(short)) or 'room for a pod'}"
-    else:
-        asked = listing(phrases.amount(name, pod.requests[name]) for name in short)
-        most = listing(format_amount(name, have) for name, have in short.items())
-        text = f"the pod requests {asked}, but the largest allowed machine has {most}"
-    return Problem(Rule.TOO_LARGE, text, fix="Request less, or allow larger machines.")
+        return Problem(Rule.TOO_LARGE, text, fix="Request less, or allow larger machines.")
+    rest = {name: amount for name, amount in pod.requests.items() if name not in short}
+    holding = [t for t in node_types if pods_per_node(t, rest)] or node_types
+    best = max(
+        holding, key=lambda t: min(t.room.get(name, 0) / pod.requests[name] for name in short)
+    )
+    most = {
+        name: format_at_most(name, min(best.room.get(name, 0), pod.requests[name]))
+        for name in short
+    }
+    asked = listing(phrases.amount(name, pod.requests[name]) for name in short)
+    remark = "" if all(map(is_extended, short)) else best.remark
+    cause = f"the pod requests {asked}, but the largest allowed machine has "
+    cause += f"{listing(most.values())} {remark}"
+    figures = listing(phrases.amount(n, parse_quantity(figure)) for n, figure in most.items())
+    return Problem(
+        Rule.TOO_LARGE, cause.rstrip(), fix=f"Request at most {figures}, or allow larger machines."
+    )
 
 
 def untolerated_taint(

@@ -55,8 +55,12 @@ class Snapshot:
         self.policy, self.kinds = policy, kinds
         self.inventory = inventory or Inventory()
         self.judges_capacity = is_described(policy, self.inventory)
+        kept = (*earlier._sources, *earlier._likely_sources) if earlier else ()
         self._sources: tuple[RememberedSource, ...] = build_sources(
-            policy, self.inventory, earlier._sources if earlier else ()
+            policy, self.inventory, kept, likely=False
+        )
+        self._likely_sources: tuple[RememberedSource, ...] = build_sources(
+            policy, self.inventory, (*self._sources, *kept), likely=True
         )
         is_same = earlier and earlier.policy is policy
         self._injector: Injector = earlier._injector if earlier and is_same else Injector(policy)
@@ -64,10 +68,14 @@ class Snapshot:
     def injected(self, pod: Pod, namespace: str) -> tuple[Taint, ...]:
         return self._injector.injected(pod, namespace)
 
-    def survey(self, pod: Pod, workload: Workload) -> Survey:
+    def survey(self, pod: Pod, workload: Workload, *, likely: bool = False) -> Survey:
+        """Of all that the sources could offer, or of what they are likely to."""
         resolved = resolve(pod, workload, self.policy, self.inventory)
         injected = self.injected(pod, workload.ref.namespace)
-        return Survey(self._injector.as_scheduled((resolved.selection, injected)), self._sources)
+        return Survey(
+            self._injector.as_scheduled((resolved.selection, injected)),
+            self._likely_sources if likely else self._sources,
+        )
 
     def why_unjudged(self, pod: Pod) -> str:
         """Why no source can be asked about this pod; empty if they can."""

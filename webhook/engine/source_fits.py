@@ -29,7 +29,7 @@ def cannot_tell(reason: str) -> list[SourceFit]:
 def source_fits(workload: Workload, demand: Demand, snapshot: Snapshot) -> list[SourceFit]:
     if reason := snapshot.why_unjudged(demand.pod):
         return cannot_tell(reason)
-    survey = snapshot.survey(demand.pod, workload)
+    survey = snapshot.survey(demand.pod, workload, likely=True)
     return [_fit(demand.pod, survey.selection, result) for result in survey.results]
 
 

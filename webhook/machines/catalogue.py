@@ -1,13 +1,29 @@
 """Any cloud's machine type, by its name. The clouds' names cannot be taken for one another."""
 
-from webhook.machines import ec2, gce
+from webhook.machines import azure, ec2, gce
 from webhook.machines.machine_type import MachineType
-from webhook.model.resources import AMD_GPU, NVIDIA_GPU
+from webhook.model.labels import INSTANCE_TYPE
+from webhook.model.resources import MEMORY
 
 
 def machine_named(name: str) -> MachineType:
     """As much as is known of it, which may be nothing."""
-    if name.lower().startswith("standard_"):
-        has_gpus = name.lower().startswith("standard_n")
-        return MachineType({}, uncounted=(NVIDIA_GPU, AMD_GPU) if has_gpus else ())
+    if _is_azure(name):
+        return azure.machine_named(name)
     return ec2.machine_named(name) if "." in name else gce.machine_named(name)
+
+
+def allocatable(machine: MachineType, disk: int) -> dict[str, int]:
+    """An estimate for a node group with its platform's default settings."""
+    name = machine.labels.get(INSTANCE_TYPE, "")
+    if MEMORY not in machine.capacity:
+        return dict(machine.capacity)
+    if _is_azure(name):
+        return azure.allocatable(machine, by_karpenter=False)
+    if "." in name:
+        return ec2.allocatable(machine, ec2.NodeSetup(disk))
+    return gce.allocatable(machine, disk)
+
+
+def _is_azure(name: str) -> bool:
+    return name.lower().startswith("standard_")

@@ -1,25 +1,29 @@
-"""EC2's instance types. ec2.csv is from Karpenter's instance reference of August 2026."""
+"""EC2's instance types, and what Karpenter expects their nodes to offer."""
 
-import csv
+import re
 import sys
 from functools import cache
-from importlib.resources import files
-from typing import NamedTuple
 
-from webhook.machines.machine_type import MachineType
-from webhook.model.label_index import LabelIndex
+from msgspec import Struct
+
+from webhook.machines.machine_type import MachineType, reserved_cpu
+from webhook.machines.table import MachineTable, read_rows
 from webhook.model.labels import ARCH, INSTANCE_TYPE
-from webhook.model.quantity import MIB, UNIT
-from webhook.model.requirements import Term
-from webhook.model.resources import AMD_GPU, CPU, GAUDI, MEMORY, NEURON, NVIDIA_GPU, is_extended
+from webhook.model.quantity import GIB, MIB, UNIT
+from webhook.model.resources import AMD_GPU, CPU, GAUDI, MEMORY, NEURON, NVIDIA_GPU, PODS, STORAGE
 
 PREFIX = "karpenter.k8s.aws/instance-"
 
-# Karpenter takes 7.5% off an instance's memory for the hypervisor.
-_HYPERVISOR_PER_MILLE = 75
-_NAMING_KEYS = {INSTANCE_TYPE} | {
-    PREFIX + name
-    for name in ("family", "category", "generation", "size", "gpu-name", "accelerator-name")
+_FAMILY_KEYS = (INSTANCE_TYPE, PREFIX + "family", PREFIX + "category")
+_NAMING_KEYS = {
+    *_FAMILY_KEYS,
+    *(PREFIX + n for n in ("generation", "size", "gpu-name", "accelerator-name")),
+}
+_EXTRAS = {
+    "pods": PODS,
+    "pod_eni": "vpc.amazonaws.com/pod-eni",
+    "efa": "vpc.amazonaws.com/efa",
+    "neuroncore": "aws.amazon.com/neuroncore",
 }
 # How the names of the families with devices begin.
 _DEVICES_BY_PREFIX = {
@@ -29,14 +33,49 @@ _DEVICES_BY_PREFIX = {
     "trn": (NEURON,),
     "dl": (GAUDI,),
 }
+_NAME = re.compile(r"[-a-z0-9]+\.(nano|micro|small|medium|large|[0-9]*xlarge|metal(-[0-9]+xl)?)")
+# Karpenter takes this off an instance's memory: for the hypervisor, and on Arm for the firmware.
+_HYPERVISOR_PER_MILLE = 75
+_ARM_FIRMWARE_MIB = 64
 
 
-class Size(NamedTuple):
-    """The instance types that a pod and a limit cannot tell apart."""
+class NodeSetup(Struct, frozen=True):
+    """What a node class says of disks and the kubelet. The defaults are those of Amazon Linux."""
 
-    # Their bits in the table's index, and one of them.
-    members: int
-    machine: MachineType
+    # 0 if it is not known.
+    disk: int = 0
+    uses_local_disks: bool = False
+    max_pods: int = 0
+    pods_per_core: int = 0
+    # True on Bottlerocket and Windows. Elsewhere memory is kept for each address, used or not.
+    reserves_by_pods: bool = False
+    # What replaces the kubelet's default reserve, and what is kept besides.
+    kube_reserved: tuple[tuple[str, int], ...] = ()
+    system_reserved: tuple[tuple[str, int], ...] = ()
+    # Each is an amount, and a fraction of the capacity to add to it.
+    memory_eviction: tuple[int, float] = (100 * MIB, 0)
+    storage_eviction: tuple[int, float] = (0, 0.1)
+
+
+def allocatable(machine: MachineType, setup: NodeSetup) -> dict[str, int]:
+    room = {**machine.charged, **machine.extras}
+    addresses = room.get(PODS, 110 * UNIT) // UNIT
+    pods = setup.max_pods or addresses
+    pods = min(pods, setup.pods_per_core * room[CPU] // UNIT or pods)
+    reserved = {
+        CPU: reserved_cpu(room[CPU]),
+        MEMORY: (255 + 11 * (pods if setup.reserves_by_pods else addresses)) * MIB,
+        STORAGE: GIB,
+        **dict(setup.kube_reserved),
+    }
+    if disk := (machine.local_disk if setup.uses_local_disks else 0) or setup.disk:
+        room[STORAGE] = disk
+    evictions = {CPU: (0, 0.0), MEMORY: setup.memory_eviction, STORAGE: setup.storage_eviction}
+    for name, (amount, fraction) in evictions.items():
+        if name in room:
+            kept = reserved[name] + dict(setup.system_reserved).get(name, 0) + amount
+            room[name] = max(0, room[name] - kept - round(room[name] * fraction))
+    return {**room, PODS: pods * UNIT}
 
 
 def _machine(row: dict[str, str]) -> MachineType:
@@ -44,58 +83,47 @@ def _machine(row: dict[str, str]) -> MachineType:
     named = {"family": family, "size": size, "cpu": row["vcpu"], "memory": row["memory_mib"]}
     named.update(category=row["category"], generation=row["generation"])
     if maker := row["device_maker"]:
-        device = "gpu" if maker in ("nvidia", "amd") else "accelerator"
+        device = "gpu" if maker in ("nvidia", "amd", "habana") else "accelerator"
         named[f"{device}-manufacturer"] = maker
         named[f"{device}-name"] = row["device_name"]
         named[f"{device}-count"] = row["device_count"] or "0"
-    labels = {sys.intern(PREFIX + name): value for name, value in named.items()}
-    capacity = {CPU: int(row["vcpu"]) * UNIT, MEMORY: int(row["memory_mib"]) * MIB}
+    labels = {sys.intern(PREFIX + name): sys.intern(value) for name, value in named.items()}
+    mib, firmware = int(row["memory_mib"]), _ARM_FIRMWARE_MIB * (row["arch"] == "arm64")
+    capacity = {CPU: int(row["vcpu"]) * UNIT, MEMORY: mib * MIB}
     if row["device_resource"]:
         capacity[row["device_resource"]] = int(row["device_count"] or 0) * UNIT
-    overhead = {MEMORY: capacity[MEMORY] * _HYPERVISOR_PER_MILLE // 1000}
-    labels |= {INSTANCE_TYPE: row["type"], ARCH: row["arch"]}
-    # Karpenter counts a part of a card as none, but its node advertises one.
-    fractional = maker == "nvidia" and NVIDIA_GPU not in capacity
-    return MachineType(capacity, overhead, labels, uncounted=(NVIDIA_GPU,) if fractional else ())
+    return MachineType(
+        capacity,
+        {MEMORY: (firmware - (firmware - mib) * _HYPERVISOR_PER_MILLE // 1000) * MIB},
+        {INSTANCE_TYPE: row["type"], ARCH: sys.intern(row["arch"]), **labels},
+        # Karpenter counts a part of a card as none, but its node advertises one.
+        uncounted=(NVIDIA_GPU,) if maker == "nvidia" and NVIDIA_GPU not in capacity else (),
+        extras={
+            name: int(row[column] or 0) * UNIT
+            for column, name in _EXTRAS.items()
+            if row[column] or name != PODS
+        },
+        local_disk=int(float(row["local_nvme_gb"] or 0)) * 10**9 * UNIT,
+    )
 
 
-class InstanceTable:
-    def __init__(self, machines: list[MachineType]) -> None:
-        self.by_name = {machine.labels[INSTANCE_TYPE]: machine for machine in machines}
-        self.index = LabelIndex(machine.labels.items() for machine in machines)
-        self.devices = set(filter(is_extended, {name for m in machines for name in m.capacity}))
-        sizes: dict[tuple[tuple[str, int], ...], Size] = {}
-        for position, machine in enumerate(machines):
-            alike = sizes.get(key := tuple(machine.capacity.items()), Size(0, machine))
-            sizes[key] = Size(alike.members | 1 << position, alike.machine)
-        # Largest first: the search for one node that holds a pod then ends early.
-        self.sizes = [sizes[key] for key in sorted(sizes, reverse=True)]
-
-    def described(self, term: Term) -> Term:
-        """The part of a term that the table can answer."""
-        return tuple(pair for pair in term if pair[0] in self.index.keys)
-
-    def matching(self, term: Term) -> int:
-        return self.index.matching(self.described(term))
-
-    def lacks_some(self, term: Term) -> bool:
-        """Whether the term asks for a machine that may be newer than the table."""
-        return any(
-            not self.index.meeting(key, wanted)
-            or (key in _NAMING_KEYS and any(n not in self.index.values(key) for n in wanted.named))
-            for key, wanted in self.described(term)
-            if key != ARCH
-        )
+def _devices_of(name: str) -> tuple[str, ...]:
+    return next(
+        (found for start, found in _DEVICES_BY_PREFIX.items() if name.startswith(start)), ()
+    )
 
 
 @cache
-def instance_table() -> InstanceTable:
-    text = files(__package__).joinpath("ec2.csv").read_text(encoding="utf-8")
-    return InstanceTable(list(map(_machine, csv.DictReader(text.splitlines()[1:]))))
+def table() -> MachineTable:
+    return MachineTable(
+        list(map(_machine, read_rows("ec2.csv"))), _NAMING_KEYS, _FAMILY_KEYS, _devices_of
+    )
 
 
 def machine_named(name: str) -> MachineType:
-    if known := instance_table().by_name.get(name):
-        return known
-    devices = (found for prefix, found in _DEVICES_BY_PREFIX.items() if name.startswith(prefix))
-    return MachineType({}, uncounted=next(devices, ()))
+    return table().by_name.get(name) or MachineType({}, uncounted=_devices_of(name))
+
+
+def is_misspelt(key: str, value: str) -> bool:
+    """Whether a value that the table lacks cannot be a newer machine's either."""
+    return value != value.lower() or (key == INSTANCE_TYPE and not _NAME.fullmatch(value))

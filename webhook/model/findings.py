@@ -39,12 +39,14 @@ class Rule(StrEnum):
 
     GPU_LIMIT = "gpu-limit", Action.DENY, Outlook.NEVER, Grade.PROOF
     GPU_TOTAL = "gpu-total", Action.DENY, Outlook.PARTIAL, Grade.PROOF
+    TPU_LIMIT = "tpu-limit", Action.WARN, Outlook.NEVER, Grade.PROOF
     NO_MATCHING_NODE = "no-matching-node", Action.WARN, Outlook.NEVER, Grade.PROOF
     TOO_LARGE = "too-large", Action.WARN, Outlook.NEVER, Grade.PROOF
     UNTOLERATED_TAINT = "untolerated-taint", Action.WARN, Outlook.NEVER, Grade.PROOF
     NAP_CUSTOM_LABEL = "nap-custom-label", Action.WARN, Outlook.NEVER, Grade.PROOF
     RESOURCE_LIMIT = "resource-limit", Action.WARN, Outlook.NEVER, Grade.PROOF
     GPU_RETIRED = "gpu-retired", Action.WARN, Outlook.NEVER, Grade.PROOF
+    SOURCE_NOT_READY = "source-not-ready", Action.WARN, Outlook.NEVER, Grade.ESTIMATE
     UNKNOWN_SCHEDULER = "unknown-scheduler", Action.WARN, Outlook.NEVER, Grade.PROOF
     POD_AFFINITY = "pod-affinity", Action.WARN, Outlook.NEVER, Grade.PROOF
     PARTIAL_FIT = "partial-fit", Action.WARN, Outlook.PARTIAL, Grade.PROOF
@@ -58,6 +60,10 @@ class Rule(StrEnum):
 
 
 GPU_RULES = frozenset({Rule.GPU_LIMIT, Rule.GPU_TOTAL})
+
+
+# The doubt of a problem that only an estimate shows.
+ESTIMATED = "it rests on an estimate"
 
 
 class Problem(Struct, frozen=True):

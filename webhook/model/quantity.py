@@ -42,3 +42,11 @@ def format_amount(resource: str, amount: int) -> str:
         return f"{amount / unit:.2f}".rstrip("0").rstrip(".") + suffix
     whole, thousandths = divmod(amount, UNIT)
     return f"{whole}.{thousandths:03}".rstrip("0").rstrip(".")
+
+
+def format_at_most(resource: str, amount: int) -> str:
+    """Rounded down, so that a request of this figure fits."""
+    spelled = format_amount(resource, amount)
+    if parse_quantity(spelled) > amount:
+        return format_amount(resource, max(0, amount - (GIB if "G" in spelled else MIB) // 200))
+    return spelled

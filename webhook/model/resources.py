@@ -2,6 +2,7 @@
 
 CPU = "cpu"
 MEMORY = "memory"
+STORAGE = "ephemeral-storage"
 PODS = "pods"
 NODES = "nodes"
 NVIDIA_GPU = "nvidia.com/gpu"

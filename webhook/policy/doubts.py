@@ -6,7 +6,7 @@ from fnmatch import fnmatchcase
 
 from webhook.documents.errors import FieldError
 from webhook.documents.field import Field
-from webhook.machines.gce import GPU_TYPES, is_gpu_type, nearest_gpu_type
+from webhook.machines.gce_accelerators import GPU_TYPES, is_gpu_type, nearest_gpu_type
 from webhook.model.labels import GKE_ACCELERATOR
 from webhook.model.resources import CPU, MEMORY
 from webhook.model.text import nearest

@@ -4,33 +4,21 @@ from collections.abc import Iterator
 
 from msgspec.structs import replace
 
-from webhook.machines.gce import GPU_TYPES
+from webhook.machines.gce_accelerators import GPU_TYPES, TPU_TYPES
 from webhook.model import labels
-from webhook.model.budget import Memo, Space
-from webhook.model.demand import Selection
-from webhook.model.findings import Problem, Rule
+from webhook.model.demand import Pod, Selection
+from webhook.model.findings import ESTIMATED, Problem, Rule
+from webhook.model.quantity import UNIT
 from webhook.model.requirements import Term, wanted_for
 from webhook.model.resources import NVIDIA_GPU, TPU
 from webhook.model.taints import Taint, Toleration
-from webhook.model.text import listing, nearest
+from webhook.model.text import listing
 from webhook.policy.provider import Grant, InjectRule, Provider
 
 SPOT_TAINT = Taint(labels.GKE_SPOT, "true")
 PREEMPTIBLE_TAINT = Taint(labels.GKE_PREEMPTIBLE, "true")
 ARM_TAINT = Taint(labels.ARCH, "arm64")
 
-_PREFIX = "cloud.google.com/"
-_KEY_NAMES = [
-    key.removeprefix(_PREFIX)
-    for key in (
-        labels.GKE_ACCELERATOR,
-        labels.GKE_COMPUTE_CLASS,
-        labels.GKE_NODE_POOL,
-        labels.GKE_PREEMPTIBLE,
-        labels.GKE_PROVISIONING,
-        labels.GKE_SPOT,
-    )
-]
 _RETIRED = frozenset(name for name, gpu in GPU_TYPES.items() if gpu.retired)
 _RETIRED_LABELS = frozenset((labels.GKE_ACCELERATOR, name) for name in _RETIRED)
 _SPOT_RULES = (
@@ -44,10 +32,10 @@ _SPOT_RULES = (
 def _hides_preemptible_nodes(taint: Taint, selection: Selection) -> bool:
     """NAP offers only spot nodes to a pod that tolerates both."""
     terms = selection.terms
-    return taint.key == SPOT_TAINT.key and bool(terms) and all(map(_requires_preemptible, terms))
+    return taint.key == SPOT_TAINT.key and bool(terms) and all(map(requires_preemptible, terms))
 
 
-def _requires_preemptible(term: Term) -> bool:
+def requires_preemptible(term: Term) -> bool:
     if not wanted_for(term, labels.GKE_PREEMPTIBLE).may_be_absent:
         return True
     return wanted_for(term, labels.GKE_PROVISIONING).named == {"preemptible"}
@@ -82,12 +70,10 @@ AUTOPILOT = replace(
 )
 
 
-def label_problems(selection: Selection) -> Iterator[Problem]:
-    for key, _ in selection.terms[0] if selection.terms else ():
-        meant = key.startswith(_PREFIX) and _meant(key)
-        if meant and not any(wanted_for(term, key).may_be_absent for term in selection.terms):
-            cause = f"no node has the label {key}"
-            yield Problem(Rule.NO_MATCHING_NODE, cause, fix=f"Did you mean {meant}?")
+def label_problems(pod: Pod) -> Iterator[Problem]:
+    selection = pod.selection
+    if TPU in pod.requests:
+        yield from _partial_hosts(pod.requests[TPU] // UNIT, selection)
     if not _RETIRED_LABELS.isdisjoint(selection.names):
         named = [wanted_for(term, labels.GKE_ACCELERATOR).named for term in selection.terms]
         if named and all(types and types <= _RETIRED for types in named):
@@ -100,14 +86,20 @@ def retirement(gpu_types: list[str]) -> Problem:
     return Problem(Rule.GPU_RETIRED, f"Google Cloud no longer offers {gone}", fix=fix)
 
 
-def _correct(key: str) -> str | None:
-    """A misspelt key would otherwise pass for one that podfit lacks."""
-    name = key.removeprefix(_PREFIX)
-    if name in _KEY_NAMES:
-        return None
-    # GKE's real labels extend one another, as gke-accelerator-count does, so length counts.
-    close = nearest(name, (n for n in _KEY_NAMES if abs(len(n) - len(name)) < 2), cutoff=0.85)
-    return close and _PREFIX + close
-
-
-_meant = Memo(_correct, lambda key, _: (len(key), 200), Space(2**16))
+def _partial_hosts(requested: int, selection: Selection) -> Iterator[Problem]:
+    """A pod takes all the TPU chips of its host."""
+    per_host: set[int] = set()
+    for term in selection.terms:
+        types = wanted_for(term, labels.GKE_TPU_ACCELERATOR).named
+        if not (types and types <= TPU_TYPES.keys()):
+            return
+        topologies = wanted_for(term, labels.GKE_TPU_TOPOLOGY).named
+        per_host.update(n for name in types for n in TPU_TYPES[name].chips_per_host(topologies))
+    if per_host and requested < max(per_host) and requested not in per_host:
+        counts = listing(map(str, sorted(per_host)), "or")
+        yield Problem(
+            Rule.NO_MATCHING_NODE,
+            f"the pod requests {requested} {TPU}, but each host of its TPU slice has {counts}",
+            fix=f"Request {counts}, or select another topology.",
+            doubt=ESTIMATED,
+        )

@@ -3,7 +3,8 @@
 from dataclasses import dataclass, field
 
 from webhook.documents.field import Field
-from webhook.machines.gce import GPU_TYPES, GpuType, machine_named, shares_per_card
+from webhook.machines.gce import by_gpu_type, machine_named
+from webhook.machines.gce_accelerators import shares_per_card
 from webhook.model import labels
 from webhook.model.quantity import UNIT
 from webhook.model.resources import CPU, NVIDIA_GPU
@@ -98,8 +99,9 @@ def _add_gpus(pool: GkePool, accelerator: Field) -> None:
         is_mps = sharing["gpuSharingStrategy"].text() == "MPS"
         pool.labels[labels.GKE_SHARING] = "mps" if is_mps else "time-sharing"
         pool.labels[labels.GKE_SHARED_CLIENTS] = str(clients)
-    known = GPU_TYPES.get(gpu_type, GpuType())
-    machines = [m for m in known.machines if m.capacity[NVIDIA_GPU] == cards * UNIT]
+    machines = [
+        m for m in by_gpu_type().get(gpu_type, ()) if m.capacity[NVIDIA_GPU] == cards * UNIT
+    ]
     if len(machines) == 1 and CPU not in pool.capacity:
         pool.capacity |= machines[0].capacity
     pool.capacity[NVIDIA_GPU] = cards * UNIT * shares_per_card(gpu_type, pool.labels)

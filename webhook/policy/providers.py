@@ -4,10 +4,11 @@ from webhook.model import labels
 from webhook.model.resources import NVIDIA_GPU
 from webhook.model.taints import Taint
 from webhook.policy import gke
+from webhook.policy.known_labels import misspelt_keys
 from webhook.policy.provider import InjectRule, Provider
 
 # A cloud's label is checked by that cloud's rules, whatever provider the policy names.
-LABEL_CHECKS = (gke.label_problems,)
+LABEL_CHECKS = (misspelt_keys, gke.label_problems)
 
 # Ordinary nodes have these labels too, so `Exists` on one is no wish for spot.
 ORDINARY_VALUED_LABELS = frozenset(

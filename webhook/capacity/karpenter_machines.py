@@ -1,0 +1,186 @@
+"""The machines that one Karpenter pool can launch, on its cloud."""
+
+from collections.abc import Callable, Mapping
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from webhook.capacity.karpenter_reader import AUTO_MODE, AWS, AZURE, KarpenterPool
+from webhook.capacity.source import SYSTEM_SHARE, Mismatch, NodeType
+from webhook.machines import azure, ec2
+from webhook.machines.machine_type import MachineType
+from webhook.machines.table import MachineTable
+from webhook.model.budget import spend
+from webhook.model.quantity import UNIT
+from webhook.model.requirements import ABSENT, Requirement, Term, term_of, wanted_for
+from webhook.model.resources import CPU, GPUS, MEMORY, NODES, PODS
+
+
+class _Cloud(NamedTuple):
+    table: Callable[[], MachineTable]
+    # How its pools' machine labels begin, and how the table's do.
+    prefix: str
+    table_prefix: str
+    allocatable: Callable[[MachineType, ec2.NodeSetup], dict[str, int]]
+    is_misspelt: Callable[[str, str], bool]
+    # If its table lacks some machines: the labels that name one exactly.
+    exact_keys: tuple[str, ...] = ()
+
+
+_CLOUDS = {
+    AWS: _Cloud(ec2.table, ec2.PREFIX, ec2.PREFIX, ec2.allocatable, ec2.is_misspelt),
+    AUTO_MODE: _Cloud(
+        ec2.table,
+        f"{AUTO_MODE}/instance-",
+        ec2.PREFIX,
+        # Auto Mode runs Bottlerocket with at most 110 pods.
+        lambda machine, _: ec2.allocatable(
+            machine,
+            ec2.NodeSetup(
+                max_pods=min(110, machine.extras.get(PODS, 0) // UNIT), reserves_by_pods=True
+            ),
+        ),
+        ec2.is_misspelt,
+    ),
+    AZURE: _Cloud(
+        azure.table,
+        azure.PREFIX,
+        azure.PREFIX,
+        lambda machine, _: azure.allocatable(machine, by_karpenter=True),
+        azure.is_misspelt,
+        azure.NAME_KEYS,
+    ),
+}
+# Karpenter knows nothing else that a node could have, but for Windows' addresses.
+_UNLISTED_RESOURCES = ("vpc.amazonaws.com/PrivateIPv4Address",)
+
+
+class PoolMachines:
+    def __init__(self, pool: KarpenterPool, setup: ec2.NodeSetup, likely: bool) -> None:
+        self._pool, self._likely, self._cloud = pool, likely, _CLOUDS.get(pool.cloud)
+        self._listed: list[tuple[int, NodeType]] = []
+        if self._cloud:
+            self._own = self._cloud.table().matching(self._in_table(self._cloud, pool.requirements))
+            remark = SYSTEM_SHARE if likely else ""
+            listed = (
+                (members, NodeType((pool, number), room, size, pool.limits, remark=remark))
+                for number, (members, room, size) in enumerate(
+                    _sizes(pool.cloud, setup if likely else None)
+                )
+                if members & self._own
+            )
+            # Those within the limits come first, so that the search for a fit ends early.
+            self._listed = sorted(
+                listed,
+                key=lambda t: any(t[1].size.get(x.resource, 0) > x.maximum for x in pool.limits),
+            )
+
+    def knows(self, key: str) -> bool:
+        cloud = self._cloud
+        return (
+            cloud is not None
+            and key.replace(cloud.prefix, cloud.table_prefix) in cloud.table().index.keys
+        )
+
+    def matching(self, both: Term, devices: tuple[str, ...]) -> list[NodeType]:
+        """`both` is the pool's requirements with the pod's."""
+        if (cloud := self._cloud) is None:
+            return [NodeType(self._pool, {}, {NODES: UNIT}, self._pool.limits)]
+        table, term = cloud.table(), self._in_table(cloud, both)
+        found = table.matching(term)
+        spend(10 + len(self._listed) // 20)
+        node_types = [node_type for members, node_type in self._listed if members & found]
+        if self._likely and node_types:
+            known = {*table.devices, *node_types[0].room, *_UNLISTED_RESOURCES}
+            if foreign := dict.fromkeys((name for name in devices if name not in known), 0):
+                node_types = [replace(node_types[0], room={**node_types[0].room, **foreign})]
+        unlisted = table.unlisted(term)
+        if self._likely:
+            is_new = any(
+                not names or not all(cloud.is_misspelt(key, name) for name in names)
+                for key, names in unlisted.items()
+            )
+        else:
+            is_open = cloud.exact_keys and not any(
+                wanted_for(term, k).named for k in cloud.exact_keys
+            )
+            is_new = bool(unlisted or is_open)
+            unlisted = {} if is_open else unlisted
+        return node_types + self._unlisted(cloud, term, unlisted) if is_new else node_types
+
+    def mismatches(self, term: Term) -> list[Mismatch]:
+        """Why no machine meets the pool and the pod together."""
+        if (cloud := self._cloud) is None:
+            return []
+        index = cloud.table().index
+        known = [
+            (key, key.replace(cloud.prefix, cloud.table_prefix), wanted)
+            for key, wanted in term
+            if self.knows(key)
+        ]
+        alone = [entry for entry in known if not index.meeting(*entry[1:]) & self._own]
+        return [
+            Mismatch(key, wanted, index.values_among(own, self._own))
+            for key, own, wanted in alone or known
+        ]
+
+    def _in_table(self, cloud: _Cloud, term: Term) -> Term:
+        if cloud.prefix == cloud.table_prefix:
+            return term
+        return term_of(
+            (key.replace(cloud.prefix, cloud.table_prefix), wanted) for key, wanted in term
+        )
+
+    def _unlisted(self, cloud: _Cloud, term: Term, unlisted: dict[str, set[str]]) -> list[NodeType]:
+        """Machines of which nothing is known but what their labels tell."""
+        table, prefix = cloud.table(), cloud.table_prefix
+        room = dict.fromkeys(table.devices - table.possible_devices(term, unlisted), 0)
+        size = {**room, NODES: UNIT}
+        if cpus := _numbers(wanted_for(term, prefix + "cpu")):
+            room[CPU], size[CPU] = max(cpus) * UNIT, min(cpus) * UNIT
+        count = wanted_for(term, prefix + "gpu-count")
+        gpu_sizes: list[dict[str, int]] = [
+            {name: cards * UNIT for name in GPUS if name not in room}
+            for cards in ([0] if count == ABSENT else _numbers(count))
+        ]
+        return [
+            NodeType((self._pool, term, position), room | gpus, size | gpus, self._pool.limits)
+            for position, gpus in enumerate(gpu_sizes or [{}])
+        ]
+
+
+@lru_cache(maxsize=16)
+def _sizes(
+    cloud_name: str, setup: ec2.NodeSetup | None
+) -> list[tuple[int, Mapping[str, int], Mapping[str, int]]]:
+    """The machines that a pod and a limit cannot tell apart: their bits, room and size.
+
+    With a setup the room is an estimate, and without one it is the whole machine.
+    """
+    cloud = _CLOUDS[cloud_name]
+    table = cloud.table()
+    alike: dict[object, tuple[int, Mapping[str, int], Mapping[str, int]]] = {}
+    for position, machine in enumerate(table.machines):
+        # Karpenter launches a machine for a device only if its own table counts some.
+        none = dict.fromkeys(
+            table.devices.difference(machine.uncounted if cloud.exact_keys else ()), 0
+        )
+        room = {**none, **(cloud.allocatable(machine, setup) if setup else machine.capacity)}
+        size = {
+            **none,
+            **machine.charged,
+            NODES: UNIT,
+            **({PODS: room[PODS]} if PODS in room else {}),
+        }
+        members, room_of_all, size_of_all = alike.get(
+            key := (*room.items(), size[MEMORY]), (0, room, size)
+        )
+        alike[key] = members | 1 << position, room_of_all, size_of_all
+    # The largest first: the search for one node that holds a pod then ends early.
+    return sorted(alike.values(), key=lambda entry: (-entry[1][CPU], -entry[1][MEMORY]))
+
+
+def _numbers(wanted: Requirement) -> list[int]:
+    named = sorted(wanted.named)
+    return [int(value) for value in named] if all(map(str.isdecimal, named)) else []

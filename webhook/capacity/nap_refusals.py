@@ -1,0 +1,173 @@
+"""The pods for which NAP creates no pool, whatever their size."""
+
+from collections.abc import Callable, Iterator
+from typing import TypeAlias
+
+from webhook.capacity.nap_limits import NapLimits
+from webhook.machines.gce_accelerators import GPU_TYPES, MAX_SHARED_CLIENTS, chips_in
+from webhook.model import labels
+from webhook.model.budget import spend
+from webhook.model.demand import Selection
+from webhook.model.findings import Problem, Rule
+from webhook.model.quantity import UNIT
+from webhook.model.requirements import Requirement, Term, wanted_for
+from webhook.model.resources import TPU
+from webhook.model.taints import EFFECTS, PREFER_NO_SCHEDULE, Taint, tolerated_by_name
+from webhook.model.text import listing
+from webhook.policy import gke
+
+# A cause and its fix.
+Refusal: TypeAlias = tuple[str, str]
+
+_CLIENTS = [str(count) for count in range(2, MAX_SHARED_CLIENTS + 1)]
+# The only values that a new node can have, and how to say so.
+_VALUES = {
+    labels.OS: (["linux"], "linux"),
+    labels.ARCH: (["amd64", "arm64"], "amd64 or arm64"),
+    labels.GKE_SHARING: (["time-sharing", "mps"], "time-sharing or mps"),
+    labels.GKE_SHARED_CLIENTS: (_CLIENTS, f"2 to {MAX_SHARED_CLIENTS}"),
+    labels.GKE_FLEX_START: (["true"], "true"),
+}
+
+
+def as_problem(refusal: Refusal) -> Problem:
+    return Problem(
+        Rule.NO_MATCHING_NODE, f"NAP creates no node, since {refusal[0]}", fix=refusal[1]
+    )
+
+
+def refusals(term: Term, selection: Selection, accelerator: str) -> Iterator[Refusal]:
+    """These are estimates: they rest on GKE's source, whose flags in production are not known."""
+    spend(20 + 4 * len(term))
+    required = {key: wanted for key, wanted in term if not wanted.may_be_absent}
+    for refuse in _REFUSALS:
+        yield from refuse(required, selection, accelerator)
+
+
+def _labels(required: dict[str, Requirement], *_: object) -> Iterator[Refusal]:
+    for key, wanted in required.items():
+        if key in _VALUES and not any(map(wanted.allows, _VALUES[key][0])):
+            yield (
+                f"none can have {wanted.spell(key)}",
+                f"Select {_VALUES[key][1]}, or declare a pool that has it.",
+            )
+        elif key.startswith("node-role.kubernetes.io/") or _is_reserved(key):
+            yield (
+                f"none can have the label {key}",
+                "Drop that selector, or declare a pool that has it.",
+            )
+
+
+def _partition(
+    required: dict[str, Requirement], _: Selection, accelerator: str
+) -> Iterator[Refusal]:
+    wanted, known = required.get(labels.GKE_PARTITION), GPU_TYPES.get(accelerator)
+    if wanted and wanted.named and known and not any(map(known.partitions_of, wanted.named)):
+        fix = (
+            f"Select {listing(known.partitions, 'or', 5)}."
+            if known.partitions
+            else "Drop that selector."
+        )
+        yield f"{accelerator} has no MIG partition of {listing(sorted(wanted.named), 'or')}", fix
+
+
+def _ways_to_pay(
+    required: dict[str, Requirement], selection: Selection, _: str
+) -> Iterator[Refusal]:
+    provisioning = required.get(labels.GKE_PROVISIONING)
+    is_other = provisioning and not provisioning.allows("flex-start")
+    if labels.GKE_FLEX_START in required and (
+        is_other or {labels.GKE_SPOT, labels.GKE_PREEMPTIBLE} & required.keys()
+    ):
+        yield "flex-start goes with no other way to provision", "Select only one of them."
+    if gke.requires_preemptible(tuple(required.items())) and tolerated_by_name(
+        gke.SPOT_TAINT, selection.tolerations
+    ):
+        yield (
+            "it tries only spot nodes for a pod that tolerates them",
+            "Drop the spot toleration, or select spot.",
+        )
+
+
+def _tpus(
+    required: dict[str, Requirement], selection: Selection, accelerator: str
+) -> Iterator[Refusal]:
+    if TPU not in selection.devices:
+        return
+    if not accelerator:
+        yield (
+            "the pod requests TPUs and names no type",
+            f"Select {labels.GKE_TPU_ACCELERATOR} and a topology.",
+        )
+    elif labels.GKE_ACCELERATOR in required:
+        yield "no machine has both TPUs and GPUs", f"Drop {labels.GKE_ACCELERATOR}."
+
+
+_REFUSALS: tuple[Callable[[dict[str, Requirement], Selection, str], Iterator[Refusal]], ...] = (
+    _labels,
+    _partition,
+    _ways_to_pay,
+    _tpus,
+)
+
+
+def tpu_limit(term: Term, tpu_type: str, limits: NapLimits, *, needs_one: bool) -> Problem | None:
+    """A slice is made whole or not at all."""
+    if (limit := limits.by_tpu_type.get(tpu_type)) is None:
+        if limits.unlimited or not needs_one:
+            return None
+        cause = f"no limit is set for {tpu_type}, so NAP creates 0"
+        return Problem(
+            Rule.TPU_LIMIT, cause, fix="Add a NAP limit, or declare the pool that has these TPUs."
+        )
+    chips = max(1, smallest_slice(term))
+    if chips * UNIT <= limit.maximum:
+        return None
+    cause = f"its slice has {chips} chips, but {limit.title} is {limit.maximum // UNIT} {tpu_type}"
+    return Problem(
+        Rule.TPU_LIMIT, cause, fix=f"Select a smaller topology, or raise the limit to {chips}."
+    )
+
+
+def smallest_slice(term: Term) -> int:
+    return min(map(chips_in, wanted_for(term, labels.GKE_TPU_TOPOLOGY).named), default=0)
+
+
+def _is_reserved(key: str) -> bool:
+    """NAP takes x-k8s.io for a domain of the system, and sets no such label."""
+    return key.partition("/")[0].endswith("-k8s.io")
+
+
+def is_custom(key: str) -> bool:
+    return not (labels.in_domains(key, gke.STANDARD.domains) or _is_reserved(key))
+
+
+def custom_label_problems(selection: Selection) -> Iterator[Problem]:
+    # NAP reads all terms as one, although the scheduler takes them as alternatives.
+    # A later `In` replaces an earlier one, but `Exists` replaces nothing.
+    custom: dict[str, Requirement] = {}
+    for key, wanted in (pair for term in selection.terms for pair in term):
+        if is_custom(key) and not wanted.may_be_absent and (wanted.named or key not in custom):
+            custom[key] = wanted
+    spend(len(custom) * (10 + len(selection.tolerations) // 4))
+    for key, wanted in custom.items():
+        if len(wanted.named) != 1:
+            yield Problem(
+                Rule.NAP_CUSTOM_LABEL,
+                f"NAP creates no pool for {wanted.spell(key)}: a custom label needs exactly "
+                "one value",
+                fix="Name one and tolerate it, drop the selector, or declare the pool.",
+            )
+            continue
+        (value,) = wanted.named
+        taints = [Taint(key, value, effect) for effect in EFFECTS if effect != PREFER_NO_SCHEDULE]
+        if not selection.more_tolerations_possible and not any(
+            tolerated_by_name(taint, selection.tolerations) for taint in taints
+        ):
+            yield Problem(
+                Rule.NAP_CUSTOM_LABEL,
+                f"NAP creates no pool for the custom label {key}={value} unless the pod "
+                "tolerates it",
+                fix=f"Add a toleration for {taints[0]}, drop the selector, or declare "
+                "the pool in podfit's policy.",
+            )
