@@ -10,6 +10,7 @@ from rich.console import Console
 from rich.table import Table
 from rich.text import Text
 
+from webhook.capacity.staleness import staleness
 from webhook.cli import live, options, terminal
 from webhook.cli.results import Result, context_of, judge_all
 from webhook.cluster.api import Api
@@ -63,12 +64,19 @@ def command(
         outcomes = ((r, judge(r.workload, before, around).outcome) for r in results)
         changes = [(r, old) for r, old in outcomes if old != r.verdict.outcome]
     usage = gpu_usage(workloads, snapshot)
+    stale = staleness(chosen, snapshot.inventory)
     if output == "json":
-        terminal.print_json(_as_json(results, usage, changes, reader.gaps))
+        report = _as_json(results, usage, changes, reader.gaps)
+        terminal.print_json({**report, "stale": [sign._asdict() for sign in stale]})
     else:
         for result in results:
             terminal.print_result(result, injections=False)
         _draw(usage)
+        if stale:
+            click.echo(terminal.styled("The policy may be out of date", bold=True))
+            for sign in stale:
+                terminal.item("warn", str(sign))
+            click.echo()
         if changes is not None:
             _print_changes(changes)
         where = f"namespace {printable(scope)} (-A reads all)" if scope else "all namespaces"

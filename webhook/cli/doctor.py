@@ -4,7 +4,7 @@ import click
 
 from webhook.cli import options, terminal
 from webhook.cluster.api import Api
-from webhook.cluster.diagnosis import WEBHOOKS, diagnose
+from webhook.cluster.diagnosis import WEBHOOKS, diagnose, live_staleness
 
 
 @click.command("doctor")
@@ -16,11 +16,13 @@ def command(
 ) -> None:
     """Check that the webhooks are in force.
 
-    It sends them a dry-run pod. Exits 1, and names the cause, if they are not.
+    It sends them a dry-run pod. Exits 1, and names the cause, if they are not. It also warns
+    if the live GPU Nodes show that the policy is out of date.
     """
     api = Api(kubeconfig, context)
     namespace = namespace or api.namespace
     answers, faults = diagnose(api, namespace)
+    stale = live_staleness(api)
     if output == "json":
         webhooks = {
             duty: {
@@ -30,9 +32,8 @@ def command(
             for name, duty in WEBHOOKS.items()
         }
         listed = [fault._asdict() for fault in faults]
-        terminal.print_json(
-            {"healthy": not faults, "namespace": namespace, **webhooks, "faults": listed}
-        )
+        report = {"healthy": not faults, "namespace": namespace, **webhooks, "faults": listed}
+        terminal.print_json({**report, "stale": [sign._asdict() for sign in stale]})
     else:
         for name, duty in WEBHOOKS.items():
             if answer := answers.get(name):
@@ -43,4 +44,8 @@ def command(
                 terminal.mark(False, f"{duty} is not in force in {namespace}")
         for fault in faults:
             terminal.mark(False, f"{fault.cause}: {fault.detail}")
+        if stale:
+            click.echo(terminal.styled("The policy may be out of date", bold=True))
+        for sign in stale:
+            terminal.item("warn", str(sign))
     raise SystemExit(1 if faults else 0)

@@ -4,10 +4,12 @@ import base64
 from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from webhook.capacity.staleness import Staleness, staleness
 from webhook.certificates import x509
 from webhook.cluster import names
 from webhook.cluster.api import Api, ApiError, Resource, core
 from webhook.cluster.policy_feed import policy_in
+from webhook.cluster.reading import Reader
 from webhook.cluster.registrations import (
     MUTATING,
     VALIDATING,
@@ -69,6 +71,15 @@ def diagnose(api: Api, namespace: str) -> Diagnosis:
         detail = f"podfit cannot read {listing(sorted(unreadable), most=8)}; its log has the cause"
         faults.append(Fault("unreadable source", detail))
     return Diagnosis(answers, faults)
+
+
+def live_staleness(api: Api) -> list[Staleness]:
+    """Only advice, so a policy or Nodes that cannot be read give none, and no error."""
+    reader = Reader(api, lambda *_: None)
+    try:
+        return staleness(reader.policy() or BUILT_IN, reader.inventory())
+    except (ApiError, InputError):
+        return []
 
 
 def _probe(api: Api, namespace: str) -> tuple[dict[str, ProbeReport], str]:
