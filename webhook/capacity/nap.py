@@ -199,10 +199,10 @@ class NapSource:
             assumed=base.assumed if machines or not self._likely else (*base.assumed, "machines"),
         )
 
-    def _lacks(self, resource: str) -> bool:
-        return resource == NVIDIA_GPU or (
-            self._likely and not resource.startswith(_OTHER_RESOURCES)
-        )
+    def _lacks(self, resource: str, selection: Selection) -> bool:
+        # A gate's controller may yet replace the resource.
+        is_final = self._likely and not selection.more_tolerations_possible
+        return resource == NVIDIA_GPU or (is_final and not resource.startswith(_OTHER_RESOURCES))
 
     def _limits_on(
         self, term: Term, device: str, name: str, rule: Priority | None
