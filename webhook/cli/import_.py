@@ -1,4 +1,4 @@
-"""`podfit import`: a policy from what gcloud already knows."""
+"""`podfit import`: a policy from what the cloud's own tools already know."""
 
 import sys
 import textwrap
@@ -8,10 +8,13 @@ import click
 from webhook.cli import options, terminal
 from webhook.cluster import names
 from webhook.documents.errors import InputError
-from webhook.documents.field import Field
-from webhook.documents.files import STDIN, read_objects
+from webhook.documents.files import STDIN, read_text
 from webhook.model.labels import check_value
-from webhook.policy.importer import import_policy
+from webhook.policy.files import policy_in
+from webhook.policy.importers.cluster import Cluster
+from webhook.policy.importers.formats import read_cluster
+from webhook.policy.importers.update import Update, update
+from webhook.policy.importers.writer import write_policy
 from webhook.policy.loader import POLICY_KEY, load_policy
 
 _CONFIG_MAP = """\
@@ -27,6 +30,14 @@ data:
 
 @click.command("import")
 @click.argument("file", type=options.PATH, default=STDIN)
+@click.option(
+    "--update",
+    "policy_file",
+    type=options.PATH,
+    metavar="POLICY",
+    help="Print this policy with `nap` and the imported pools renewed.",
+)
+@click.option("--cluster", "name", metavar="NAME", help="Which one, if FILE has several.")
 @click.option("--configmap", "as_config_map", is_flag=True, help="Wrap it in its ConfigMap.")
 @click.option(
     "-n",
@@ -37,28 +48,41 @@ data:
     metavar="NAME",
     help="The ConfigMap's.",
 )
-def command(file: str, as_config_map: bool, namespace: str) -> None:
-    """Write a policy for a GKE cluster.
+def command(
+    file: str, policy_file: str | None, name: str | None, as_config_map: bool, namespace: str
+) -> None:
+    """Write a policy for a GKE, EKS or AKS cluster.
 
-    FILE is the output of `gcloud container clusters describe`, in YAML or JSON, or a NAP
-    configuration file. The default is standard input.
+    \b
+    FILE, by default standard input, is one of these:
+      gcloud container clusters describe, or a NAP configuration file
+      aws eks describe-nodegroup, for each group, or an eksctl ClusterConfig
+      az aks show, or az aks nodepool list
+      terraform show -json, of a state or a plan
     """
     if file == STDIN and sys.stdin.isatty():
-        raise click.UsageError("give a FILE, or pipe in `gcloud container clusters describe`")
-    documents = list(read_objects(file))
-    if len(documents) != 1:
-        raise InputError(
-            f"expected gcloud's description of one cluster, found {len(documents)}", file
-        )
-    with documents[0].placing_errors():
-        text = import_policy(Field(documents[0].data, lenient=True))
+        raise click.UsageError("give a FILE, or pipe one in; --help lists the formats")
+    if file == policy_file == STDIN:
+        raise click.UsageError("FILE and POLICY cannot both be standard input")
+    cluster = read_cluster(read_text(file), file, name)
+    result = _updated(policy_file, cluster) if policy_file else Update(write_policy(cluster))
     try:
-        warnings = load_policy(text, "the imported policy").warnings
+        warnings = load_policy(result.policy, "the imported policy").warnings
     except InputError as error:
         raise InputError(f"gives no valid policy: {error.cause}", file) from None
-    for warning in warnings:
-        terminal.notice(f"warning: {warning}")
+    for note in (*cluster.all_notes(), *result.notes, *(f"warning: {each}" for each in warnings)):
+        terminal.notice(note)
+    text = result.policy
     if as_config_map:
         head = _CONFIG_MAP.format(name=names.POLICY_CONFIG_MAP, namespace=namespace, key=POLICY_KEY)
         text = head + textwrap.indent(text, "    ")
-    click.echo(text, nl=False)
+    click.echo(result.manifest or text, nl=False)
+
+
+def _updated(file: str, cluster: Cluster) -> Update:
+    text = read_text(file)
+    policy_in(text, file)
+    try:
+        return update(text, cluster)
+    except ValueError as error:
+        raise InputError(str(error), file) from None

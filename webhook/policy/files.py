@@ -15,7 +15,10 @@ _OPENS_BLOCK = re.compile(r":\s+\|[-+1-9]*\s*(#.*)?$")
 
 
 def read_policy(file: str) -> Policy:
-    text = read_text(file)
+    return policy_in(read_text(file), file)
+
+
+def policy_in(text: str, file: str) -> Policy:
     objects = [d for d in parse(text, file) if isinstance(d.data, dict) and "apiVersion" in d.data]
     if not objects:
         return load_policy(text, file)

@@ -1,0 +1,90 @@
+import json
+import textwrap
+from pathlib import Path
+
+import pytest
+import yaml
+
+CLUSTER = Path(__file__).with_name("data") / "cluster.yaml"
+GROUPS = """\
+kind: ClusterConfig
+nodeGroups:
+  - {name: ml, instanceType: g5.xlarge, minSize: 0, maxSize: 8}
+  - {name: new, instanceType: m5.large}
+"""
+OLD = """\
+# Ours.
+version: 1
+provider: eks
+pools:
+- name: ml
+  machineTypes: [g5.xlarge]
+  # Time-sliced.
+  capacity: {nvidia.com/gpu: 4}
+  taints: ["gone:NoSchedule"]
+  minNodes: 0
+  maxNodes: 2  # ask first
+# In the basement.
+- {name: own, labels: {version: 1.10}}
+
+# Until March.
+actions: {"*": warn}
+"""
+NEW = (
+    OLD.replace('  taints: ["gone:NoSchedule"]\n', "")
+    .replace("maxNodes: 2", "maxNodes: 8")
+    .replace("}}\n", "}}\n- name: new\n  machineTypes: [m5.large]\n  minNodes: 2\n  maxNodes: 2\n")
+)
+
+
+@pytest.fixture
+def update(podfit, write):
+    return lambda old, new=GROUPS: podfit("import", "--update", write("p.yaml", old), stdin=new)
+
+
+def test_only_the_imported_figures_change(update):
+    done = update(OLD)
+    assert done.stdout == NEW
+    assert "does not have them: own" in done.stderr
+
+
+def test_a_config_map_stays_one(update):
+    def wrapped(policy):
+        head = "apiVersion: v1\nkind: ConfigMap\ndata:\n  policy.yaml: |\n"
+        return f"{head}{textwrap.indent(policy, '    ')}\n  other: x\nmetadata: {{name: p}}\n"
+
+    assert update(wrapped(OLD)).stdout == wrapped(NEW)
+    as_json = json.dumps(yaml.safe_load(wrapped(OLD)))
+    assert json.loads(update(as_json).stdout)["data"]["policy.yaml"] == NEW
+
+
+def test_a_policy_in_json_keeps_its_values(update):
+    assert yaml.safe_load(update(json.dumps(yaml.safe_load(OLD))).stdout) == yaml.safe_load(NEW)
+
+
+def test_a_new_machine_type_drops_the_old_one_s_capacity(update):
+    done = update(OLD, GROUPS.replace("g5.xlarge", "p5.48xlarge"))
+    assert "capacity" not in yaml.safe_load(done.stdout)["pools"][0]
+    assert "removed from `capacity`" in done.stderr
+
+
+@pytest.mark.parametrize(
+    ("old", "new"),
+    [
+        ("", ""),
+        ("maximum: '4'", "maximum: '16'"),
+        ("maxNodeCount: 5", "maxNodeCount: 7"),
+        ("e2-standard-4", "e2-standard-4\n    diskSizeGb: 200"),
+        ("imageType: COS_CONTAINERD", "diskSizeGb: 300"),
+    ],
+)
+def test_an_untouched_import_is_renewed_to_what_a_fresh_one_says(podfit, update, old, new):
+    changed = CLUSTER.read_text().replace(old, new)
+    renewed = update(podfit("import", CLUSTER).stdout, changed).stdout
+    fresh = podfit("import", stdin=changed).stdout
+    assert sorted(renewed.splitlines()) == sorted(fresh.splitlines())
+    assert yaml.safe_load(renewed) == yaml.safe_load(fresh)
+
+
+def test_another_platform_s_policy_is_refused(update):
+    assert "is a policy for eks, not for gke" in update(OLD, CLUSTER.read_text()).stderr

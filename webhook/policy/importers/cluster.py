@@ -1,0 +1,94 @@
+"""What every format is read into."""
+
+from dataclasses import dataclass, field
+from typing import Any
+
+from webhook.documents.field import Field
+from webhook.model import labels
+from webhook.model.taints import Taint
+
+# As the APIs of GKE and EKS spell them.
+API_EFFECTS = {
+    "NO_SCHEDULE": "NoSchedule",
+    "PREFER_NO_SCHEDULE": "PreferNoSchedule",
+    "NO_EXECUTE": "NoExecute",
+}
+
+
+@dataclass
+class Size:
+    least: int = 0
+    most: int | None = None
+    # How the counts came about.
+    remark: str = ""
+
+
+@dataclass
+class ImportedPool:
+    # Empty if the platform has yet to choose it; `hint` then helps to make one up.
+    name: str
+    size: Size
+    labels: dict[str, str] = field(default_factory=dict)
+    taints: list[Taint] = field(default_factory=list)
+    zones: list[str] = field(default_factory=list)
+    machine_types: list[str] = field(default_factory=list)
+    disk_gib: int = 0
+    capacity: dict[str, int | str] = field(default_factory=dict)
+    made_by_nap: bool = False
+    hint: str = field(default="", compare=False)
+    notes: list[str] = field(default_factory=list)
+
+    def may_have_gpus(self, why: str) -> None:
+        self.labels.setdefault("nvidia.com/gpu.present", "true")
+        self.notes.append(f"{why}, so it may have any number of GPUs")
+
+    def may_split_gpus(self, why: str) -> None:
+        """With this label, the machine's cards do not bound what a node advertises."""
+        self.labels.setdefault(labels.NVIDIA_SHARING[0], "unknown")
+        self.may_have_gpus(why)
+
+
+@dataclass
+class Cluster:
+    """All of one, or the part that one document or resource describes."""
+
+    provider: str
+    name: str = ""
+    pools: list[ImportedPool] = field(default_factory=list)
+    # The policy's `nap`: empty if NAP is off, None if the input does not tell.
+    nap: dict[str, Any] | None = None
+    # What was left out.
+    notes: list[str] = field(default_factory=list)
+
+    def all_notes(self) -> list[str]:
+        of_pools = [f"pool {pool.name}: {note}" for pool in self.pools for note in pool.notes]
+        return list(dict.fromkeys(self.notes + of_pools))
+
+
+def fixed_size(count: int) -> Size:
+    # A pool at zero may be one that is resized by hand when it is needed.
+    return Size(count, count or None, f"not autoscaled: {count}")
+
+
+def api_taints(taints: Field) -> list[Taint]:
+    return [
+        Taint(
+            taint["key"].parsed(labels.check_key),
+            taint["value"].text(),
+            API_EFFECTS[taint["effect"].choice(API_EFFECTS)],
+        )
+        for taint in taints.items()
+    ]
+
+
+def node_labels(given: Field) -> dict[str, str]:
+    """Checked here, where an error can still name the line."""
+    return {
+        Field(key, value.path).parsed(labels.check_key): value.parsed(labels.check_value)
+        for key, value in given.entries()
+        if value
+    }
+
+
+def optional_count(count: Field) -> int | None:
+    return count.count(0) if count else None

@@ -1,0 +1,43 @@
+"""`aws eks describe-nodegroup`, and what the other formats for EKS share with it."""
+
+from webhook.documents.field import Field
+from webhook.model import labels
+from webhook.policy.importers.cluster import (
+    Cluster,
+    ImportedPool,
+    Size,
+    api_taints,
+    node_labels,
+    optional_count,
+)
+
+AUTO_MODE = "Auto Mode's NodePools are left out: podfit reads them from the cluster, or --capacity"
+FARGATE = "Fargate profiles are left out: they have no nodes to declare"
+IN_TEMPLATE = "its instance type is in a launch template"
+
+
+def read_node_group(root: Field) -> list[Cluster]:
+    # `--query nodegroup` takes the wrapper off.
+    group = root["nodegroup"] or root
+    scaling = group["scalingConfig"]
+    pool = ImportedPool(
+        group["nodegroupName"].required().text(),
+        Size(scaling["minSize"].count(0), optional_count(scaling["maxSize"])),
+        node_labels(group["labels"]),
+        api_taints(group["taints"]),
+        machine_types=group["instanceTypes"].texts(),
+        disk_gib=group["diskSize"].count(0),
+    )
+    label_node_group(pool, group["capacityType"].text(), group["amiType"].text())
+    if not pool.machine_types:
+        pool.may_have_gpus(IN_TEMPLATE)
+    return [Cluster("eks", group["clusterName"].text(), [pool])]
+
+
+def label_node_group(pool: ImportedPool, capacity_type: str, image: str) -> None:
+    if capacity_type:
+        pool.labels[labels.EKS_CAPACITY_TYPE] = capacity_type
+    if image.lower().startswith("windows"):
+        pool.labels[labels.OS] = "windows"
+    if image == "CUSTOM":
+        pool.notes.append("labels and taints that its user data sets are left out")

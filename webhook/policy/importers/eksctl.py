@@ -1,0 +1,100 @@
+"""An eksctl ClusterConfig."""
+
+from webhook.documents.field import Field
+from webhook.model.taints import Taint, parse_taint
+from webhook.policy.importers import eks
+from webhook.policy.importers.cluster import Cluster, ImportedPool, Size, node_labels
+
+_DEFAULT_TYPE = "m5.large"
+_DEFAULT_NODES = 2
+_LEFT_OUT = {
+    "fargateProfiles": eks.FARGATE,
+    "karpenter": "Karpenter's NodePools are left out: podfit reads them from the cluster, or "
+    "--capacity",
+    "remoteNetworkConfig": "hybrid nodes are left out",
+}
+
+
+def _get(parent: Field, *path: str) -> Field:
+    """eksctl takes its keys in any case."""
+    for name in path:
+        same = (value for key, value in parent.entries() if key.lower() == name.lower())
+        parent = next(same, parent[name])
+    return parent
+
+
+def read_config(root: Field) -> list[Cluster]:
+    pools = [
+        _pool(group, managed)
+        for key, managed in (("managedNodeGroups", True), ("nodeGroups", False))
+        for group in _get(root, key).items()
+    ]
+    notes = [note for key, note in _LEFT_OUT.items() if _get(root, key)]
+    if _get(root, "autoModeConfig", "enabled").flag():
+        notes.append(eks.AUTO_MODE)
+    return [Cluster("eks", _get(root, "metadata", "name").text(), pools, notes=notes)]
+
+
+def _pool(group: Field, managed: bool) -> ImportedPool:
+    pool = ImportedPool(
+        _get(group, "name").text(),
+        _size(group),
+        node_labels(_get(group, "labels")),
+        _taints(_get(group, "taints")),
+        _get(group, "availabilityZones").texts() + _get(group, "localZones").texts(),
+        disk_gib=_get(group, "volumeSize").count(0),
+        hint="ng",
+    )
+    _set_machines(pool, group)
+    capacity_type = _capacity_type(group) if managed else ""
+    eks.label_node_group(pool, capacity_type, _get(group, "amiFamily").text())
+    if _get(group, "overrideBootstrapCommand"):
+        pool.notes.append("labels and taints that its overrideBootstrapCommand sets are left out")
+    return pool
+
+
+def _capacity_type(group: Field) -> str:
+    if _get(group, "instanceMarketOptions", "marketType").text() == "capacity-block":
+        return "CAPACITY_BLOCK"
+    return "SPOT" if _get(group, "spot").flag() else "ON_DEMAND"
+
+
+def _size(group: Field) -> Size:
+    least, desired, most = (_get(group, key) for key in ("minSize", "desiredCapacity", "maxSize"))
+    low = (least or desired).count(min(_DEFAULT_NODES, most.count(_DEFAULT_NODES)))
+    return Size(low, (most or desired).count(low) or None)
+
+
+def _set_machines(pool: ImportedPool, group: Field) -> None:
+    names = [
+        _get(group, "instanceType").text(),
+        *_get(group, "instanceTypes").texts(),
+        *_get(group, "instancesDistribution", "instanceTypes").texts(),
+    ]
+    pool.machine_types = [name for name in dict.fromkeys(names) if name not in ("", "mixed")]
+    if pool.machine_types:
+        return
+    selector = _get(group, "instanceSelector")
+    if _get(group, "launchTemplate"):
+        pool.may_have_gpus(eks.IN_TEMPLATE)
+    elif not any(selector.entries()):
+        pool.machine_types = [_DEFAULT_TYPE]
+    elif _get(selector, "gpus").count(1):
+        pool.may_have_gpus("an instanceSelector chooses its instance types")
+    else:
+        pool.notes.append("an instanceSelector chooses its instance types, so any size fits")
+
+
+def _taints(taints: Field) -> list[Taint]:
+    if isinstance(taints.value, dict):
+        # The older form: `key: "value:Effect"`, or `key: Effect`.
+        spelled = [
+            (taint, f"{key}={'' if ':' in taint.text() else ':'}{taint.text()}")
+            for key, taint in taints.entries()
+        ]
+    else:
+        spelled = [
+            (taint, "{}={}:{}".format(*(_get(taint, k).text() for k in ("key", "value", "effect"))))
+            for taint in taints.items()
+        ]
+    return [Field(text, taint.path).parsed(parse_taint) for taint, text in spelled]

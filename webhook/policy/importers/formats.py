@@ -1,0 +1,116 @@
+"""Telling the formats apart, and joining what their documents say into one cluster."""
+
+import re
+from collections.abc import Callable
+from itertools import count
+
+from webhook.documents.errors import InputError
+from webhook.documents.field import Field
+from webhook.documents.parser import parse_objects
+from webhook.model.text import listing
+from webhook.policy.importers import aks, eks, eksctl, gke, terraform
+from webhook.policy.importers.cluster import Cluster, ImportedPool
+
+# By the keys of which a document has at least one. The first match wins.
+_READERS: dict[tuple[str, ...], Callable[[Field], list[Cluster]]] = {
+    ("format_version", "planned_values"): terraform.read_show,
+    ("nodegroup", "nodegroupName"): eks.read_node_group,
+    ("agentPoolProfiles",): aks.read_cluster,
+    ("vmSize", "virtualMachinesProfile"): aks.read_node_pool,
+    ("nodePools", "autoscaling", "autopilot"): gke.read_cluster,
+    ("resourceLimits",): gke.read_nap_file,
+}
+_EXPECTED = (
+    "expected the output of `gcloud container clusters describe`, `aws eks describe-nodegroup`, "
+    "`az aks show`, `az aks nodepool list` or `terraform show -json`, an eksctl ClusterConfig, "
+    "or a NAP configuration file with resourceLimits"
+)
+_HCL = re.compile(
+    r'^[ \t]*(?:(?:resource|module|provider|variable|data)(?:[ \t]+"[^"\n]+")+|terraform|locals)'
+    r"[ \t]*\{",
+    re.M,
+)
+
+
+def read_cluster(text: str, file: str, name: str | None) -> Cluster:
+    """`name` chooses among several clusters."""
+    parts: list[Cluster] = []
+    try:
+        for document in parse_objects(lambda: [text], file):
+            with document.placing_errors():
+                parts += _read(Field(document.data, lenient=True))
+    except InputError:
+        if not (_HCL.search(text) or file.endswith((".tf", ".tfvars", ".hcl"))):
+            raise
+        raise InputError(f"is Terraform's HCL; {terraform.COMMAND}", file) from None
+    if not parts:
+        raise InputError(f"is empty; {_EXPECTED}", file)
+    # YAML would keep only the last of them.
+    if len(re.findall(r"^nodegroup:", text, re.M)) > len(parts):
+        raise InputError("put `---` between node groups in YAML, or use `--output json`", file)
+    try:
+        return _joined(_chosen(parts, name))
+    except ValueError as error:
+        raise InputError(str(error), file) from None
+
+
+def _read(root: Field) -> list[Cluster]:
+    if root["kind"].value == "ClusterConfig":
+        return eksctl.read_config(root)
+    for keys, reader in _READERS.items():
+        if any(root[key] for key in keys):
+            return reader(root)
+    if root["terraform_version"] or root["resource"]:
+        raise root.error(f"this is one of Terraform's own files; {terraform.COMMAND}")
+    raise root.error(_EXPECTED)
+
+
+def _chosen(parts: list[Cluster], name: str | None) -> list[Cluster]:
+    names = sorted({part.name for part in parts if part.name})
+    if name is None and len(names) > 1:
+        raise ValueError(f"has the clusters {listing(names, most=20)}; choose one with --cluster")
+    if name is not None and name not in names:
+        raise ValueError(f"has no cluster {name}; it has: {listing(names, most=20) or 'no name'}")
+    providers = {part.provider for part in parts if name in (None, part.name)}
+    if len(providers) > 1:
+        raise ValueError(f"mixes {listing(sorted(providers))}; import one cluster at a time")
+    # A pool whose cluster a plan does not know yet may be this one's.
+    return [p for p in parts if p.provider in providers and (not name or p.name in ("", name))]
+
+
+def _joined(parts: list[Cluster]) -> Cluster:
+    naps = [part.nap for part in parts if part.nap is not None]
+    if any(nap != naps[0] for nap in naps):
+        raise ValueError("has several settings for NAP; import one cluster at a time")
+    cluster = Cluster(
+        parts[0].provider,
+        max(part.name for part in parts),
+        nap=naps[0] if naps else None,
+        notes=[note for part in parts for note in part.notes],
+    )
+    pools = _named([pool for part in parts for pool in part.pools])
+    remade = [
+        pool.name for pool in pools if cluster.nap and gke.nap_would_remake(pool, cluster.nap)
+    ]
+    if remade:
+        cluster.notes.append(
+            f"NAP's own pools are left out, since `nap` covers them: {len(remade)}"
+        )
+    cluster.pools = [pool for pool in pools if pool.name not in remade]
+    return cluster
+
+
+def _named(pools: list[ImportedPool]) -> list[ImportedPool]:
+    """Each pool once, under a name of its own."""
+    taken = {pool.name for pool in pools}
+    found: dict[str, ImportedPool] = {}
+    for pool in pools:
+        if not pool.name:
+            stem = re.sub(r"[^A-Za-z0-9]+", "-", pool.hint)[:55].strip("-") or "pool"
+            names = (stem if n == 1 else f"{stem}-{n}" for n in count(1))
+            pool.name = next(name for name in names if name not in taken)
+            pool.notes.append("its real name is not known, so no pod can select it by name")
+            taken.add(pool.name)
+        if found.setdefault(pool.name, pool) != pool:
+            raise ValueError(f"has two different pools named {pool.name}")
+    return list(found.values())

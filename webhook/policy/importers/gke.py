@@ -1,0 +1,164 @@
+"""`gcloud container clusters describe`, and NAP's configuration file."""
+
+from dataclasses import dataclass
+from typing import Any
+
+from webhook.documents.field import Field
+from webhook.machines.gce import GPU_TYPES, GpuType, machine_named, shares_per_card
+from webhook.model import labels
+from webhook.model.quantity import GIB, MIB, UNIT
+from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU
+from webhook.policy.importers.cluster import (
+    Cluster,
+    ImportedPool,
+    Size,
+    api_taints,
+    fixed_size,
+    node_labels,
+)
+
+FLAG_LABELS = {
+    "spot": (labels.GKE_SPOT, "true"),
+    "preemptible": (labels.GKE_PREEMPTIBLE, "true"),
+    "flexStart": (labels.GKE_PROVISIONING, "flex-start"),
+}
+# With one of these, pods' storage is not on the boot disk.
+LOCAL_STORAGE = ("ephemeralStorageLocalSsdConfig", "ephemeralStorageConfig")
+
+
+@dataclass
+class Gpus:
+    type: str
+    cards: int
+    partition: str
+    clients: int
+    strategy: str
+
+
+def read_cluster(root: Field) -> list[Cluster]:
+    name = root["name"].text()
+    if root["autopilot"]["enabled"].flag():
+        return [Cluster("gke-autopilot", name)]
+    scaling, zones = root["autoscaling"], root["locations"].texts()
+    # gcloud leaves out what is false.
+    nap = _nap(scaling) if scaling["enableNodeAutoprovisioning"].flag() else {}
+    return [Cluster("gke", name, [_pool(pool, zones) for pool in root["nodePools"].items()], nap)]
+
+
+def read_nap_file(root: Field) -> list[Cluster]:
+    nap = _nap(root) if root["enableNodeAutoprovisioning"].flag(True) else {}
+    note = "a NAP file has no pools: add each hand-made GPU pool that can be at zero nodes"
+    return [Cluster("gke", nap=nap, notes=[note])]
+
+
+def _nap(nap: Field) -> dict[str, Any]:
+    limits = [
+        (limit["resourceType"].required().text(), limit["maximum"].count(0))
+        for limit in nap["resourceLimits"].items()
+    ]
+    # A configuration file has the defaults at its top.
+    disk = (nap["autoprovisioningNodePoolDefaults"] or nap)["diskSizeGb"].count(0)
+    return nap_settings(limits, nap["autoprovisioningLocations"].texts(), disk)
+
+
+def nap_settings(limits: list[tuple[str, int]], zones: list[str], disk: int) -> dict[str, Any]:
+    nap: dict[str, Any] = {
+        "resourceLimits": [{"resourceType": name, "maximum": most} for name, most in limits]
+    }
+    if zones:
+        nap["autoprovisioningLocations"] = zones
+    if disk:
+        nap["autoprovisioningNodePoolDefaults"] = {"diskSizeGb": disk}
+    return nap
+
+
+def nap_would_remake(pool: ImportedPool, nap: dict[str, Any]) -> bool:
+    """Its own pools come and go. But one whose GPU type has lost its limit can still grow."""
+    limited = {limit["resourceType"] for limit in nap["resourceLimits"]}
+    gpu_type = pool.labels.get(labels.GKE_ACCELERATOR)
+    return pool.made_by_nap and (gpu_type is None or gpu_type in limited or not limited)
+
+
+def _pool(pool: Field, cluster_zones: list[str]) -> ImportedPool:
+    config, zones = pool["config"], pool["locations"].texts() or cluster_zones
+    name = pool["name"].required().text()
+    result = ImportedPool(
+        name,
+        _size(pool, max(1, len(zones))),
+        node_labels(config["labels"]),
+        api_taints(config["taints"]),
+        disk_gib=0 if any(config[key] for key in LOCAL_STORAGE) else config["diskSizeGb"].count(0),
+        # A hand-made pool can be handed to NAP too, but keeps a name of its own.
+        made_by_nap=pool["autoscaling"]["autoprovisioned"].flag() and name.startswith("nap-"),
+    )
+    result.labels.update(label for flag, label in FLAG_LABELS.items() if config[flag].flag())
+    place(result, zones, pool["placementPolicy"]["tpuTopology"].text())
+    gpus = [
+        Gpus(
+            entry["acceleratorType"].required().text(),
+            entry["acceleratorCount"].required().count(0),
+            entry["gpuPartitionSize"].text(),
+            entry["gpuSharingConfig"]["maxSharedClientsPerGpu"].count(0),
+            entry["gpuSharingConfig"]["gpuSharingStrategy"].text(),
+        )
+        for entry in config["accelerators"].items()
+    ]
+    equip(result, config["machineType"].text(), gpus)
+    return result
+
+
+def _size(pool: Field, zones: int) -> Size:
+    scaling = pool["autoscaling"]
+    if not scaling["enabled"].flag():
+        return in_each_zone(fixed_size(pool["initialNodeCount"].count(0)), zones)
+    if total := scaling["totalMaxNodeCount"].count(0):
+        return Size(scaling["totalMinNodeCount"].count(0), total, "autoscaled")
+    return autoscaled(scaling["minNodeCount"].count(0), scaling["maxNodeCount"].count(0), zones)
+
+
+def autoscaled(least: int, most: int, zones: int) -> Size:
+    return in_each_zone(Size(least, most, f"autoscaled: {least} to {most}"), zones)
+
+
+def in_each_zone(size: Size, zones: int) -> Size:
+    each = f" in each of {zones} zones" if zones > 1 else ""
+    return Size(size.least * zones, (size.most or 0) * zones or None, size.remark + each)
+
+
+def place(pool: ImportedPool, zones: list[str], tpu_topology: str) -> None:
+    if tpu_topology:
+        pool.labels[labels.GKE_TPU_TOPOLOGY] = tpu_topology
+    if len(zones) == 1:
+        pool.labels[labels.ZONE] = zones[0]
+    else:
+        pool.zones = zones
+
+
+def equip(pool: ImportedPool, machine_type: str, accelerators: list[Gpus]) -> None:
+    capacity: dict[str, int] = {}
+    if machine_type:
+        # What the name does not tell stays unbounded, which can never cause a denial.
+        machine = machine_named(machine_type)
+        pool.labels |= {labels.INSTANCE_TYPE: machine_type, **machine.labels}
+        capacity |= machine.capacity
+    for gpus in accelerators:
+        pool.labels |= _gpu_labels(gpus)
+        known = GPU_TYPES.get(gpus.type, GpuType())
+        machines = [m for m in known.machines if m.capacity[NVIDIA_GPU] == gpus.cards * UNIT]
+        if len(machines) == 1 and CPU not in capacity:
+            capacity |= machines[0].capacity
+        capacity[NVIDIA_GPU] = gpus.cards * UNIT * shares_per_card(gpus.type, pool.labels)
+    pool.capacity = {name: amount // UNIT for name, amount in capacity.items()}
+    if memory := capacity.get(MEMORY):
+        is_custom = "custom" in machine_type
+        pool.capacity[MEMORY] = f"{memory // MIB}Mi" if is_custom else f"{memory / GIB:g}Gi"
+
+
+def _gpu_labels(gpus: Gpus) -> dict[str, str]:
+    found = {labels.GKE_ACCELERATOR: gpus.type}
+    if gpus.partition:
+        found[labels.GKE_PARTITION] = gpus.partition
+    if gpus.clients:
+        found[labels.GKE_SHARING] = "mps" if gpus.strategy.upper() == "MPS" else "time-sharing"
+        found[labels.GKE_SHARED_CLIENTS] = str(gpus.clients)
+    return found

@@ -1,0 +1,67 @@
+"""The azurerm provider's clusters and node pools."""
+
+from collections.abc import Iterator
+
+from webhook.model.taints import Taint, parse_taint
+from webhook.policy.importers import aks
+from webhook.policy.importers.cluster import (
+    Cluster,
+    ImportedPool,
+    Size,
+    fixed_size,
+    node_labels,
+    optional_count,
+)
+from webhook.policy.importers.terraform_resource import Resource
+
+_CLUSTER = "azurerm_kubernetes_cluster"
+# Version 4 of the provider renamed it.
+_AUTOSCALING = ("auto_scaling_enabled", "enable_auto_scaling")
+
+
+def _cluster(cluster: Resource, _: list[Resource]) -> Iterator[Cluster]:
+    location = cluster["location"].text()
+    pools = [_pool(cluster.block("default_node_pool"), location)]
+    is_automatic = cluster.block("node_provisioning_profile")["mode"].text() == "Auto"
+    notes = [aks.AUTO_PROVISIONING] if is_automatic else []
+    yield Cluster("aks", cluster["name"].text(), pools, notes=notes)
+
+
+def _node_pool(pool: Resource, everything: list[Resource]) -> Iterator[Cluster]:
+    name = aks.cluster_in(pool["kubernetes_cluster_id"].text())
+    locations = {
+        other["location"].text()
+        for other in everything
+        if other.type == _CLUSTER and name in ("", other["name"].text())
+    }
+    yield Cluster("aks", name, [_pool(pool, locations.pop() if len(locations) == 1 else "")])
+
+
+def _pool(pool: Resource, location: str) -> ImportedPool:
+    result = ImportedPool(
+        pool["name"].text(),
+        _size(pool),
+        node_labels(pool["node_labels"]),
+        [taint.parsed(parse_taint) for taint in pool["node_taints"].items() if taint],
+        [] if pool.unknown("zones") else aks.zones_in(location, pool["zones"]),
+        [pool["vm_size"].text()],
+        pool["os_disk_size_gb"].count(0),
+        hint=pool.hint,
+        notes=pool.unknown_notes("node_labels", "node_taints", "priority"),
+    )
+    if pool["only_critical_addons_enabled"].flag():
+        result.taints = list(dict.fromkeys([*result.taints, Taint("CriticalAddonsOnly", "true")]))
+    keys = ("priority", "os_type", "gpu_instance", "kubelet_disk_type")
+    aks.complete(result, *(pool[key].text() for key in keys))
+    if pool.unknown("gpu_instance"):
+        result.may_split_gpus("its MIG profile is not known until apply")
+    return result
+
+
+def _size(pool: Resource) -> Size:
+    if any(pool[key].flag() or pool.unknown(key) for key in _AUTOSCALING):
+        return Size(pool["min_count"].count(0), optional_count(pool["max_count"]), "autoscaled")
+    return fixed_size(pool["node_count"].count(0))
+
+
+READERS = {_CLUSTER: _cluster, "azurerm_kubernetes_cluster_node_pool": _node_pool}

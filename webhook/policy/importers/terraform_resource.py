@@ -1,0 +1,93 @@
+"""The resources in `terraform show -json`, and which of their values a plan does not know."""
+
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass
+
+from webhook.documents.field import Field
+
+_INDEX = re.compile(r'\[(?:"(?:\\.|[^"\\])*"|\d+)\]')
+
+
+def _any_true(value: object) -> bool:
+    if isinstance(value, dict):
+        value = list(value.values())
+    return any(map(_any_true, value)) if isinstance(value, list) else value is True
+
+
+@dataclass(frozen=True)
+class Resource:
+    type: str
+    # A name for a pool whose own is not known.
+    hint: str
+    values: Field
+    # A plan's `after_unknown`: the shape of `values`, with true for each that is not known.
+    marks: object = None
+    # The arguments that its configuration sets, if the input has that.
+    arguments: frozenset[str] | None = None
+
+    def __getitem__(self, key: str) -> Field:
+        return self.values[key]
+
+    def _marks(self, key: str) -> object:
+        return self.marks.get(key) if isinstance(self.marks, dict) else self.marks
+
+    def unknown(self, key: str) -> bool:
+        """A plan also marks what is left to its default, which does not count."""
+        return _any_true(self._marks(key)) and (self.arguments is None or key in self.arguments)
+
+    def blocks(self, key: str) -> list["Resource"]:
+        marks = self._marks(key)
+        each = dict(enumerate(marks)) if isinstance(marks, list) else {}
+        return [
+            Resource(self.type, self.hint, values, each.get(index))
+            for index, values in enumerate(self[key].items())
+        ]
+
+    def block(self, key: str) -> "Resource":
+        """Terraform prints a block as a list of one, or of none."""
+        absent = Resource(self.type, self.hint, Field(None), self._marks(key) is True)
+        return next(iter(self.blocks(key)), absent)
+
+    def known(self, key: str, *needed: str) -> Field:
+        """A list, or nothing if a plan lacks one of the fields that its entries need."""
+        lacking = any(entry.unknown(name) for entry in self.blocks(key) for name in needed)
+        return Field(None) if lacking else self[key]
+
+    def unknown_notes(self, *keys: str) -> list[str]:
+        return [
+            f"`{key}` may be incomplete until apply; import again then"
+            for key in keys
+            if self.unknown(key)
+        ]
+
+
+def resources(root: Field) -> Iterator[Resource]:
+    marks = {
+        change["address"].text(): change["change"]["after_unknown"].value
+        for change in root["resource_changes"].items()
+        if not change["deposed"]
+    }
+    arguments = dict(_arguments(root["configuration"]["root_module"], ""))
+    modules = [(root["planned_values"] or root["values"])["root_module"]]
+    for module in modules:
+        modules += module["child_modules"].items()
+        for entry in module["resources"].items():
+            if entry["mode"].text() == "data" or entry["deposed_key"]:
+                continue
+            address, index = entry["address"].text(), entry["index"].value
+            yield Resource(
+                entry["type"].text(),
+                index if isinstance(index, str) else entry["name"].text(),
+                entry["values"],
+                marks.get(address),
+                arguments.get(_INDEX.sub("", address)),
+            )
+
+
+def _arguments(module: Field, prefix: str) -> Iterator[tuple[str, frozenset[str]]]:
+    for entry in module["resources"].items():
+        names = frozenset(name for name, _ in entry["expressions"].entries())
+        yield prefix + entry["address"].text(), names
+    for name, call in module["module_calls"].entries():
+        yield from _arguments(call["module"], f"{prefix}module.{name}.")

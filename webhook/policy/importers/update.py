@@ -1,0 +1,140 @@
+"""An existing policy, with `nap` and the imported pools renewed."""
+
+import base64
+import json
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+from webhook.documents.files import decode
+from webhook.model.labels import INSTANCE_TYPE, ZONE
+from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, TPU
+from webhook.model.text import listing
+from webhook.policy.importers.cluster import Cluster
+from webhook.policy.importers.inject_rules import inject_rules
+from webhook.policy.importers.writer import NOTE, note_lines, pool_fields
+from webhook.policy.importers.yaml_edit import nodes, rewritten, values
+from webhook.policy.importers.yaml_text import flow, indented
+from webhook.policy.loader import POLICY_KEY
+
+# These go if the input has none. A pool's other keys stay, as written by hand.
+_RENEWED = ("<<", "machineTypes", "labels", "capacity", "taints", "maxNodes")
+# Figures that hold only while the machines are the same.
+_SIZES = (CPU, MEMORY, NVIDIA_GPU, TPU)
+
+
+@dataclass
+class Update:
+    policy: str
+    # The whole file, if the policy is in a ConfigMap.
+    manifest: str | None = None
+    notes: Sequence[str] = ()
+
+
+def update(text: str, cluster: Cluster) -> Update:
+    """`text` is a valid policy file. Raise a ValueError if it cannot be updated."""
+    text = _tidy(text)
+    for document in nodes(text):
+        top = _children(document)
+        for section in ("data", "binaryData") if "apiVersion" in top else ():
+            if node := _children(top.get(section)).get(POLICY_KEY):
+                return _update_config_map(text, node, section == "binaryData", cluster)
+    return _update_policy(text, cluster)
+
+
+def _tidy(text: str) -> str:
+    return "".join(line.rstrip(" \t") + "\n" for line in text.splitlines())
+
+
+def _children(node: Any) -> dict[str, Any]:
+    return {key.value: value for key, value in node.value} if node and node.id == "mapping" else {}
+
+
+def _update_config_map(text: str, node: Any, is_binary: bool, cluster: Cluster) -> Update:
+    old = decode(base64.b64decode(node.value), POLICY_KEY) if is_binary else node.value
+    result = _update_policy(_tidy(old), cluster)
+    lines, start, end = text.splitlines(keepends=True), node.start_mark, node.end_mark
+    before = "".join(lines[: start.line]) + lines[start.line][: start.column]
+    after = "".join(lines[end.line :])[end.column :]
+    if node.style == "|" and not is_binary:
+        inner = next(line for line in lines[start.line + 1 :] if line.strip())
+        own = next(line for line in old.splitlines() if line.strip())
+        body = indented(result.policy.splitlines(), len(inner) - 1 - len(own))
+        # The block's span takes in the blank lines after it.
+        blanks = re.findall(r"(?<=\n)\n*\Z", "".join(lines[: end.line]))
+        scalar = lines[start.line][start.column :] + "\n".join(body).rstrip() + "\n" + blanks[0]
+    else:
+        content = base64.b64encode(result.policy.encode()).decode() if is_binary else result.policy
+        scalar = json.dumps(content, ensure_ascii=False) + ("" if end.column else "\n")
+    result.manifest = before + scalar + after
+    return result
+
+
+def _update_policy(text: str, cluster: Cluster) -> Update:
+    policy = values(nodes(text)[0])
+    if policy["provider"] not in (cluster.provider, "none"):
+        raise ValueError(f"is a policy for {policy['provider']}, not for {cluster.provider}")
+    if cluster.nap:
+        policy["nap"] = cluster.nap
+    elif cluster.nap is not None:
+        policy.pop("nap", None)
+    new = {pool.name: pool_fields(pool) for pool in cluster.pools}
+    old = {pool["name"]: pool for pool in _of(list, policy.get("pools"))}
+    notes = []
+    if kept := [name for name in old if name not in new]:
+        notes.append(f"kept, though the input does not have them: {listing(kept, most=20)}")
+    if new:
+        renewed = {name: _renewed(old.get(name, {}), pool, notes) for name, pool in new.items()}
+        policy["pools"] = list((old | renewed).values())
+    present = {flow(str(rule["taint"])) for rule in _of(list, policy.get("inject"))}
+    notes += [
+        f"`inject` is not renewed; consider adding {rule}"
+        for rule, certain in inject_rules(cluster).items()
+        if certain and not any(taint in rule for taint in present)
+    ]
+    return Update(_with_notes(rewritten(text, policy), cluster, kept), None, notes)
+
+
+def _of(kind: type, value: Any) -> Any:
+    """A key with nothing after it is empty."""
+    return value if isinstance(value, kind) else kind()
+
+
+def _machines(pool: dict[str, Any]) -> list[str]:
+    named = _of(dict, pool.get("labels")).get(INSTANCE_TYPE)
+    return sorted(_of(list, pool.get("machineTypes")) or ([named] if named else []))
+
+
+def _renewed(old: dict[str, Any], new: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+    pool = new | {key: value for key, value in old.items() if key not in (*_RENEWED, *new)}
+    if not _machines(new) and "machineTypes" in old:
+        pool["machineTypes"] = old["machineTypes"]
+    if ZONE in new.get("labels", {}):
+        # A GKE pool with one zone has it as a label.
+        pool.pop("zones", None)
+    same_machines = _machines(old) == _machines(pool)
+    capacity = {
+        name: amount
+        for name, amount in _of(dict, old.get("capacity")).items()
+        if name not in _SIZES or (same_machines and "capacity" not in new)
+    }
+    if capacity:
+        pool["capacity"] = capacity | new.get("capacity", {})
+    for key in ("labels", "capacity"):
+        if gone := [name for name in _of(dict, old.get(key)) if name not in pool.get(key, {})]:
+            notes.append(f"pool {new['name']}: removed from `{key}`: {listing(gone, most=20)}")
+    return pool
+
+
+def _with_notes(text: str, cluster: Cluster, kept: list[str]) -> str:
+    """The last import's notes give way to this one's, except those on pools that it lacks."""
+    lasting = tuple(f"{NOTE}pool {name}:" for name in kept)
+    lines = [
+        line
+        for line in text.splitlines()
+        if (not line.startswith(NOTE) or line.startswith(lasting))
+        and not (cluster.nap and line == "# Node auto-provisioning is off.")
+    ]
+    top = next(i for i, line in enumerate(lines) if not line.startswith("#"))
+    return "\n".join([*lines[:top], *note_lines(cluster), *lines[top:], ""])
