@@ -88,3 +88,10 @@ def test_an_untouched_import_is_renewed_to_what_a_fresh_one_says(podfit, update,
 
 def test_another_platform_s_policy_is_refused(update):
     assert "is a policy for eks, not for gke" in update(OLD, CLUSTER.read_text()).stderr
+
+
+def test_labels_that_the_input_cannot_show_stay(update):
+    old = OLD.replace("  minNodes: 0\n", "  labels: {team: ml}\n  minNodes: 0\n")
+    scripted = GROUPS.replace("maxSize: 8", "maxSize: 8, overrideBootstrapCommand: run")
+    assert "labels: {team: ml}" in update(old, scripted).stdout
+    assert "team: ml" not in update(old).stdout

@@ -35,8 +35,14 @@ class ImportedPool:
     disk_gib: int = 0
     capacity: dict[str, int | str] = field(default_factory=dict)
     made_by_nap: bool = False
+    # Its nodes may have labels that the input does not show.
+    has_more_labels: bool = False
     hint: str = field(default="", compare=False)
     notes: list[str] = field(default_factory=list)
+
+    def labelled_by(self, script: str) -> None:
+        self.has_more_labels = True
+        self.notes.append(f"labels and taints that its {script} sets are left out")
 
     def may_have_gpus(self, why: str) -> None:
         self.labels.setdefault("nvidia.com/gpu.present", "true")

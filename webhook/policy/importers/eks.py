@@ -40,4 +40,4 @@ def label_node_group(pool: ImportedPool, capacity_type: str, image: str) -> None
     if image.lower().startswith("windows"):
         pool.labels[labels.OS] = "windows"
     if image == "CUSTOM":
-        pool.notes.append("labels and taints that its user data sets are left out")
+        pool.labelled_by("user data")

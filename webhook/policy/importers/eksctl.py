@@ -49,7 +49,7 @@ def _pool(group: Field, managed: bool) -> ImportedPool:
     capacity_type = _capacity_type(group) if managed else ""
     eks.label_node_group(pool, capacity_type, _get(group, "amiFamily").text())
     if _get(group, "overrideBootstrapCommand"):
-        pool.notes.append("labels and taints that its overrideBootstrapCommand sets are left out")
+        pool.labelled_by("overrideBootstrapCommand")
     return pool
 
 

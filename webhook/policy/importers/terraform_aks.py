@@ -47,6 +47,7 @@ def _pool(pool: Resource, location: str) -> ImportedPool:
         [pool["vm_size"].text()],
         pool["os_disk_size_gb"].count(0),
         hint=pool.hint,
+        has_more_labels=pool.unknown("node_labels"),
         notes=pool.unknown_notes("node_labels", "node_taints", "priority"),
     )
     if pool["only_critical_addons_enabled"].flag():

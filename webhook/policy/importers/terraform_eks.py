@@ -38,6 +38,7 @@ def _node_group(group: Resource, everything: list[Resource]) -> Iterator[Cluster
         machine_types=types or _template_types(group, everything),
         disk_gib=group["disk_size"].count(0),
         hint=group["node_group_name_prefix"].text() or group.hint,
+        has_more_labels=group.unknown("labels"),
         notes=group.unknown_notes("labels", "taint", "capacity_type"),
     )
     eks.label_node_group(pool, group["capacity_type"].text(), group["ami_type"].text())
@@ -73,8 +74,8 @@ def _scaling_group(group: Resource, everything: list[Resource]) -> Iterator[Clus
         {k.removeprefix(_LABEL_TAG): v for k, v in tags.items() if k.startswith(_LABEL_TAG)},
         machine_types=[] if is_mixed else _template_types(group, everything),
         hint=group["name"].text() or group["name_prefix"].text() or group.hint,
-        notes=["labels and taints that its user data sets are left out"],
     )
+    pool.labelled_by("user data")
     if not pool.machine_types:
         pool.may_have_gpus("its instance type is not known")
     yield Cluster("eks", next(iter(owners), ""), [pool])

@@ -108,6 +108,7 @@ def _pool(pool: Resource, zones: list[str]) -> ImportedPool:
         disk_gib=0 if is_local else config["disk_size_gb"].count(0),
         made_by_nap=pool.type == _CLUSTER and name.startswith("nap-"),
         hint=pool["name_prefix"].text() or pool.hint,
+        has_more_labels=config.unknown("labels"),
         notes=config.unknown_notes("labels", "spot"),
     )
     if result.size.most is None:

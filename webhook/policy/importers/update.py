@@ -8,10 +8,10 @@ from dataclasses import dataclass
 from typing import Any
 
 from webhook.documents.files import decode
-from webhook.model.labels import INSTANCE_TYPE, ZONE
+from webhook.model.labels import INSTANCE_TYPE, ZONE, in_domains
 from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, TPU
 from webhook.model.text import listing
-from webhook.policy.importers.cluster import Cluster
+from webhook.policy.importers.cluster import Cluster, ImportedPool
 from webhook.policy.importers.inject_rules import inject_rules
 from webhook.policy.importers.writer import NOTE, note_lines, pool_fields
 from webhook.policy.importers.yaml_edit import nodes, rewritten, values
@@ -22,6 +22,8 @@ from webhook.policy.loader import POLICY_KEY
 _RENEWED = ("<<", "machineTypes", "labels", "capacity", "taints", "maxNodes")
 # Figures that hold only while the machines are the same.
 _SIZES = (CPU, MEMORY, NVIDIA_GPU, TPU)
+# Labels in these follow from a pool's settings.
+_DOMAINS = ("kubernetes.io", "google.com", "amazonaws.com", "azure.com", "nvidia.com")
 
 
 @dataclass
@@ -79,7 +81,7 @@ def _update_policy(text: str, cluster: Cluster) -> Update:
         policy["nap"] = cluster.nap
     elif cluster.nap is not None:
         policy.pop("nap", None)
-    new = {pool.name: pool_fields(pool) for pool in cluster.pools}
+    new = {pool.name: pool for pool in cluster.pools}
     old = {pool["name"]: pool for pool in _of(list, policy.get("pools"))}
     notes = []
     if kept := [name for name in old if name not in new]:
@@ -106,10 +108,16 @@ def _machines(pool: dict[str, Any]) -> list[str]:
     return sorted(_of(list, pool.get("machineTypes")) or ([named] if named else []))
 
 
-def _renewed(old: dict[str, Any], new: dict[str, Any], notes: list[str]) -> dict[str, Any]:
+def _renewed(old: dict[str, Any], imported: ImportedPool, notes: list[str]) -> dict[str, Any]:
+    new = pool_fields(imported)
     pool = new | {key: value for key, value in old.items() if key not in (*_RENEWED, *new)}
     if not _machines(new) and "machineTypes" in old:
         pool["machineTypes"] = old["machineTypes"]
+        notes.append(f"pool {imported.name}: kept its `machineTypes`; check that they still hold")
+    if imported.has_more_labels:
+        earlier = _of(dict, old.get("labels")).items()
+        if own := {key: value for key, value in earlier if not in_domains(key, _DOMAINS)}:
+            pool["labels"] = own | imported.labels
     if ZONE in new.get("labels", {}):
         # A GKE pool with one zone has it as a label.
         pool.pop("zones", None)
