@@ -46,7 +46,7 @@ def zones_in(location: str, numbers: Field) -> list[str]:
 
 def _pool(pool: Field, location: str) -> ImportedPool:
     result = ImportedPool(
-        pool["name"].required().text(),
+        pool["name"].parsed(labels.check_value),
         _size(pool),
         node_labels(pool["nodeLabels"]),
         [taint.parsed(parse_taint) for taint in pool["nodeTaints"].items()],

@@ -21,7 +21,7 @@ def read_node_group(root: Field) -> list[Cluster]:
     group = root["nodegroup"] or root
     scaling = group["scalingConfig"]
     pool = ImportedPool(
-        group["nodegroupName"].required().text(),
+        group["nodegroupName"].parsed(labels.check_value),
         Size(scaling["minSize"].count(0), optional_count(scaling["maxSize"])),
         node_labels(group["labels"]),
         api_taints(group["taints"]),

@@ -81,7 +81,7 @@ def nap_would_remake(pool: ImportedPool, nap: dict[str, Any]) -> bool:
 
 def _pool(pool: Field, cluster_zones: list[str]) -> ImportedPool:
     config, zones = pool["config"], pool["locations"].texts() or cluster_zones
-    name = pool["name"].required().text()
+    name = pool["name"].parsed(labels.check_value)
     result = ImportedPool(
         name,
         _size(pool, max(1, len(zones))),
