@@ -1,6 +1,7 @@
 """An eksctl ClusterConfig."""
 
 from webhook.documents.field import Field
+from webhook.model.labels import check_value
 from webhook.model.taints import Taint, parse_taint
 from webhook.policy.importers import eks
 from webhook.policy.importers.cluster import Cluster, ImportedPool, Size, node_labels
@@ -36,8 +37,9 @@ def read_config(root: Field) -> list[Cluster]:
 
 
 def _pool(group: Field, managed: bool) -> ImportedPool:
+    name = _get(group, "name")
     pool = ImportedPool(
-        _get(group, "name").text(),
+        name.parsed(check_value) if name else "",
         _size(group),
         node_labels(_get(group, "labels")),
         _taints(_get(group, "taints")),
