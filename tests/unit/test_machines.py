@@ -264,3 +264,16 @@ def test_with_fixed_nodes_the_live_ones_are_all():
     rules = policy("none", fixedNodes=True)
     assert outcome(pod(gpus=1), rules, [node()]) == "warn too-large"
     assert verdict(pod(gpus=1), rules).unknown
+
+
+@pytest.mark.parametrize(
+    ("machine", "label", "value"),
+    [
+        ("m5.large", "nvidia.com/gpu.present", "true"),
+        ("inf2.xlarge", "nvidia.com/gpu.present", "true"),
+        ("g5.xlarge", "nvidia.com/device-plugin.config", "unknown"),
+    ],
+)
+def test_a_label_that_tells_of_more_gpus_stands_over_the_machine_type(machine, label, value):
+    pool = {"name": "p", "machineTypes": [machine], "maxNodes": 1, "labels": {label: value}}
+    assert outcome(stateful_set(2, gpus=3), policy("eks", pools=[pool])) == ""

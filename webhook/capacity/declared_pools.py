@@ -203,6 +203,6 @@ class _KindOfNode:
         remark = "" if self._room == self._size.room else SYSTEM_SHARE
         node_type = NodeType(key, room, size, self._limits, shares, standing, remark=remark)
         overdue = self._evidence.overdue if self._evidence else ()
-        problems = no_devices_yet(f"the Nodes of pool {pool.name}", overdue, selection)
+        problems = no_devices_yet(overdue, selection)
         zones, assumed = zones_of(term, self._has(labels.ZONE)), assumed_of(term, self._has)
         return [Match((node_type,), untolerated(self._taints, selection), problems, zones, assumed)]

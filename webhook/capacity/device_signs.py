@@ -5,7 +5,7 @@ from collections.abc import Iterable, Mapping
 from webhook.machines.catalogue import machine_named
 from webhook.machines.machine_type import MachineType
 from webhook.model import labels
-from webhook.model.resources import NVIDIA_GPU, TPU, is_accelerator, is_extended
+from webhook.model.resources import GPUS, NVIDIA_GPU, TPU, is_accelerator, is_extended
 from webhook.model.taints import Taint
 
 _DEVICES_BY_LABEL = {
@@ -36,6 +36,8 @@ def suspected_devices(
     labelled = (
         name for key, name in _DEVICES_BY_LABEL.items() if found.get(key, "false") != "false"
     )
+    if found.get("nvidia.com/gpu.present") == "true" and not own & set(GPUS):
+        own.add(NVIDIA_GPU)
     return own or {*labelled, *(taint.key for taint in taints if is_accelerator(taint.key))}
 
 

@@ -91,6 +91,13 @@ class PoolMachines:
         found = table.matching(term)
         spend(10 + len(self._listed) // 20)
         node_types = [node_type for members, node_type in self._listed if members & found]
+        if counts := _numbers(wanted_for(term, cloud.table_prefix + "gpu-count")):
+            # The label bounds the cards of a machine whose row does not count them.
+            most = dict.fromkeys(GPUS, max(counts) * UNIT)
+            node_types = [
+                t if t.room.keys() >= most.keys() else replace(t, room={**most, **t.room})
+                for t in node_types
+            ]
         if self._likely and node_types:
             known = {*table.devices, *node_types[0].room, *_UNLISTED_RESOURCES}
             if foreign := dict.fromkeys((name for name in devices if name not in known), 0):

@@ -81,7 +81,7 @@ class LiveNodeSource:
             Match(
                 best_equipped(node_types, selection.devices),
                 untolerated(taints, selection),
-                no_devices_yet("some live Nodes", overdue, selection),
+                no_devices_yet(overdue, selection),
                 zones=None if "" in zones[taints, overdue] else frozenset(zones[taints, overdue]),
             )
             for (taints, overdue), node_types in by_group.items()

@@ -154,12 +154,11 @@ def mismatches_of(
     ]
 
 
-def no_devices_yet(nodes: str, overdue: Iterable[str], selection: Selection) -> tuple[Problem, ...]:
+def no_devices_yet(overdue: Iterable[str], selection: Selection) -> tuple[Problem, ...]:
     """`overdue` is what these nodes should have come to advertise by now."""
     if not (needed := [name for name in overdue if name in selection.devices]):
         return ()
-    cause = f"only {nodes} could run the pod, and they offer no {listing(needed)}"
-    cause += ", long after their start"
+    cause = f"only Nodes that offer no {listing(needed)}, long after their start, could run the pod"
     return (Problem(Rule.SOURCE_NOT_READY, cause, fix="Check their driver and device plugin."),)
 
 
