@@ -14,6 +14,7 @@ $(READY): pyproject.toml requirements.txt requirements-dev.txt
 	$(PYTHON) -m venv $(VENV)
 	$(BIN)/pip install --quiet -r requirements.txt -r requirements-dev.txt
 	$(BIN)/pip install --quiet --no-deps --editable .
+	$(BIN)/python -m compileall -q webhook
 	touch $@
 
 demo: $(READY) ## Send the examples to the real server, over TLS
