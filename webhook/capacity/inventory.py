@@ -30,13 +30,15 @@ from webhook.capacity.node_reader import Node, read_node
 from webhook.capacity.remembered import RememberedSource, Sources
 from webhook.capacity.source import Limit
 from webhook.capacity.unknowns import OtherNodes, UndeclaredNames, UnknownSource
+from webhook.facts.holders import Holder
+from webhook.facts.store import Fact, Facts, facts_of
 from webhook.model import labels
 from webhook.model.resources import GPUS
 from webhook.policy import gke
 from webhook.policy.policy import Policy
 
 CapacityItem: TypeAlias = (
-    Node | KarpenterPool | NodeClass | NodeOverlay | ComputeClass | DefaultClass
+    Node | KarpenterPool | NodeClass | NodeOverlay | ComputeClass | DefaultClass | Fact | Holder
 )
 
 
@@ -74,6 +76,9 @@ class Inventory:
     default_classes: Mapping[str, str] = field(default_factory=dict)
     node_classes: Mapping[str, NodeClass] = field(default_factory=dict)
     overlays: tuple[NodeOverlay, ...] = ()
+    facts: Facts = field(default_factory=Facts)
+    # The Pods that have a node, of every namespace. None unless all of them were listed.
+    holders: Sequence[Holder] | None = None
 
     def default_selector(self, namespace: str) -> tuple[str, str] | None:
         """The label that the platform selects for a namespace's Pods, so no template shows it."""
@@ -96,6 +101,8 @@ def take_inventory(
         default_classes={i.namespace: i.name for i in found if isinstance(i, DefaultClass)},
         node_classes={item.name: item for item in found if isinstance(item, NodeClass)},
         overlays=tuple(item for item in found if isinstance(item, NodeOverlay)),
+        facts=facts_of(item for item in found if isinstance(item, Fact)),
+        holders=[item for item in found if isinstance(item, Holder)] or None,
     )
 
 

@@ -85,7 +85,8 @@ def _is_no_larger(new: Pod, old: Pod) -> bool:
         all(amount <= old.requests.get(name, 0) for name, amount in new.requests.items())
         and new.selection.terms == old.selection.terms
         and new.selection.tolerations == old.selection.tolerations
-        and replace(new, requests=old.requests, selection=old.selection) == old
+        and replace(new, requests=old.requests, selection=old.selection, containers=old.containers)
+        == old
     )
 
 

@@ -43,6 +43,41 @@ class Repulsion(Struct, frozen=True):
     across_revisions: bool = True
 
 
+class Container(Struct, frozen=True, gc=False):
+    """A limit stands in for a missing request, as it does once the API server has the Pod."""
+
+    requests: Mapping[str, int]
+    limits: Mapping[str, int]
+    # "init" if it ends before the next one starts, "sidecar", or "pod" for the pod's own figures.
+    part: str = "main"
+
+
+class ClaimTemplate(Struct, frozen=True):
+    """A claim that will be made for a pod."""
+
+    # How the names of its claims begin; empty if they are not known.
+    prefix: str
+    # None means the default class, and empty means none.
+    storage_class: str | None
+
+
+class Needs(Struct, frozen=True):
+    """The other objects that a pod names, and what quotas and preemption go by."""
+
+    runtime_class: str = ""
+    priority_class: str = ""
+    # None until the API server has set it.
+    priority: int | None = None
+    preempts: bool = True
+    claims: tuple[str, ...] = ()
+    claim_templates: tuple[ClaimTemplate, ...] = ()
+    device_claims: tuple[str, ...] = ()
+    device_claim_templates: tuple[str, ...] = ()
+    has_deadline: bool = False
+    # True if its requests include its RuntimeClass's overhead already.
+    has_overhead: bool = False
+
+
 class Pod(Struct, frozen=True):
     """A pod or a pod template, reduced."""
 
@@ -62,6 +97,8 @@ class Pod(Struct, frozen=True):
     fragment: bool = False
     # What may keep several of these pods from running, and podfit does not model.
     unmodelled: str = ""
+    containers: tuple[Container, ...] = ()
+    needs: Needs = Needs()
 
     @property
     def gpus(self) -> int:
@@ -129,3 +166,7 @@ class Workload(Struct, frozen=True):
     controlled: bool = False
     # Why its pods were not read; empty if they were.
     unjudged: str = ""
+    # The name of its LocalQueue, if Kueue must admit all its pods at once or one by one.
+    queue: str = ""
+    # The fewest pods that Kueue may admit it with; 0 means all.
+    fewest_admitted: int = 0

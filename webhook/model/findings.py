@@ -47,9 +47,13 @@ class Rule(StrEnum):
     RESOURCE_LIMIT = "resource-limit", Action.WARN, Outlook.NEVER, Grade.PROOF
     GPU_RETIRED = "gpu-retired", Action.WARN, Outlook.NEVER, Grade.PROOF
     SOURCE_NOT_READY = "source-not-ready", Action.WARN, Outlook.NEVER, Grade.ESTIMATE
+    VOLUME_CONFLICT = "volume-conflict", Action.WARN, Outlook.NEVER, Grade.PROOF
+    MISSING_OBJECT = "missing-object", Action.WARN, Outlook.NEVER, Grade.PROOF
+    OVER_QUOTA = "over-quota", Action.WARN, Outlook.NEVER, Grade.PROOF
     UNKNOWN_SCHEDULER = "unknown-scheduler", Action.WARN, Outlook.NEVER, Grade.PROOF
     POD_AFFINITY = "pod-affinity", Action.WARN, Outlook.NEVER, Grade.PROOF
     PARTIAL_FIT = "partial-fit", Action.WARN, Outlook.PARTIAL, Grade.PROOF
+    BUSY = "busy", Action.WARN, Outlook.WAITING, Grade.ESTIMATE
     ROLLOUT_STALL = "rollout-stall", Action.WARN, None, Grade.PROOF
 
     def __new__(cls, name: str, *row: Any) -> Self:
@@ -82,6 +86,14 @@ class Problem(Struct, frozen=True):
     fix: str = ""
     # Why this one is no proof, and so only warns; empty if it is one.
     doubt: str = ""
+    # True if it is about the workload's own queue, so that being queued is no excuse.
+    of_queue: bool = False
+
+    @property
+    def outlook(self) -> Outlook | None:
+        """Its rule's, unless some of the pods can run."""
+        is_partial = self.rule.outlook is Outlook.NEVER and self.fitting > 0
+        return Outlook.PARTIAL if is_partial else self.rule.outlook
 
     @property
     def cause(self) -> str:

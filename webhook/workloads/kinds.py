@@ -30,6 +30,8 @@ class Kind:
     managed_by: str = ""
     # The dotted path of a field that, if set, makes it use pods that are already there.
     borrows: str = ""
+    # The dotted path of claims that it makes for each pod, as a StatefulSet does.
+    claim_templates: str = ""
     # True if its pods cannot take turns.
     together: bool = True
     # True if its controller makes one pod for each node that the template itself tolerates.
@@ -101,6 +103,7 @@ BUILT_IN_KINDS = Kinds(
             "StatefulSet",
             "statefulsets",
             roles.replicated,
+            claim_templates="spec.volumeClaimTemplates",
             scalable=True,
             short_names=("sts",),
         ),

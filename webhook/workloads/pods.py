@@ -1,5 +1,7 @@
 """A Pod or a pod template to the few facts that decide where it can run."""
 
+from collections.abc import Sequence
+
 import msgspec
 
 from webhook.documents.errors import FieldPath, UnknownValueError
@@ -9,6 +11,7 @@ from webhook.model.labels import HOSTNAME, ZONE
 from webhook.model.resources import is_extended
 from webhook.model.taints import EFFECTS, Toleration
 from webhook.workloads import affinity, selectors, wire
+from webhook.workloads.needs import read_needs
 from webhook.workloads.requests import effective_requests
 
 # Real selections are far below this. A larger one gets its tolerations but is not fitted or
@@ -23,10 +26,16 @@ _encode = msgspec.json.Encoder().encode
 _decode = msgspec.json.Decoder(wire.Placement).decode
 
 
-def read_pod(template: wire.Template, path: FieldPath, namespace: str) -> Pod:
+def read_pod(
+    template: wire.Template,
+    path: FieldPath,
+    namespace: str,
+    claim_templates: Sequence[wire.ClaimTemplate] = (),
+    workload: str = "",
+) -> Pod:
     spec, metadata = template.spec or _NO_SPEC, template.metadata or _NO_METADATA
     path = (*path, "spec")
-    requests = effective_requests(spec, path)
+    requests, containers = effective_requests(spec, path)
     selection, oversized = _selection(spec, requests, path)
     if 0 in requests.values():
         requests = {name: amount for name, amount in requests.items() if amount}
@@ -51,6 +60,8 @@ def read_pod(template: wire.Template, path: FieldPath, namespace: str) -> Pod:
         fragment=not spec.containers,
         has_claims=bool(spec.resource_claims),
         unmodelled=_unmodelled(spec),
+        containers=containers,
+        needs=read_needs(spec, claim_templates, workload),
     )
 
 

@@ -48,7 +48,7 @@ def read_workload(
     if own:
         demands, unjudged = (Demand(read_pod(own, (), namespace), 1, 1),), ""
     else:
-        demands, unjudged = _demands(kind, root, namespace)
+        demands, unjudged = _demands(kind, root, namespace, metadata.name or "")
     controller = next(
         (owner for owner in metadata.owner_references or () if owner.controller), None
     )
@@ -77,10 +77,12 @@ def read_workload(
         resource_version=metadata.resource_version or "",
         controlled=controller is not None,
         unjudged=unjudged,
+        queue=next(filter(None, (found.get(QUEUE_LABEL) for found in labels)), ""),
+        fewest_admitted=_fewest_admitted(metadata),
     )
 
 
-def _demands(kind: Kind, root: Field, namespace: str) -> tuple[tuple[Demand, ...], str]:
+def _demands(kind: Kind, root: Field, namespace: str, name: str) -> tuple[tuple[Demand, ...], str]:
     """Its demands, or why they are not read."""
     if reason := _elsewhere(kind, root):
         return (), reason
@@ -90,8 +92,11 @@ def _demands(kind: Kind, root: Field, namespace: str) -> tuple[tuple[Demand, ...
         return (), f"it has more than {_MAX_ROLES} roles"
     roles = kind.roles(spec) if kind.roles else ()
     demands = []
+    listed_claims = _descend(root, kind.claim_templates).items() if kind.claim_templates else ()
+    claims = [wire.convert(claim, wire.ClaimTemplate) for claim in listed_claims]
     for role in roles:
-        pod = read_pod(wire.convert(role.template, wire.Template), role.template.path, namespace)
+        template = wire.convert(role.template, wire.Template)
+        pod = read_pod(template, role.template.path, namespace, claims, name)
         demands.append(Demand(pod, role.least, role.most, role.name, role.per_replica, role.alone))
     return tuple(demands), ""
 
@@ -100,6 +105,11 @@ def _descend(field: Field, dotted: str) -> Field:
     for key in dotted.split("."):
         field = field[key]
     return field
+
+
+def _fewest_admitted(metadata: wire.Metadata) -> int:
+    value = metadata.annotations and metadata.annotations.fewest_admitted
+    return int(value) if value and re.fullmatch("[0-9]{1,9}", str(value)) else 0
 
 
 def _is_queued(labels: Mapping[str, str | None]) -> bool:

@@ -96,6 +96,39 @@ class Toleration(_Part):
     effect: str | None = None
 
 
+class ClaimName(_Part):
+    claim_name: str = ""
+
+
+class ClaimSpec(_Part):
+    storage_class_name: str | None = None
+
+
+class ClaimMetadata(_Part):
+    name: str | None = None
+    annotations: dict[str, Any] | None = None
+
+
+class ClaimTemplate(_Part):
+    metadata: ClaimMetadata | None = None
+    spec: ClaimSpec | None = None
+
+
+class Ephemeral(_Part):
+    volume_claim_template: ClaimTemplate | None = None
+
+
+class Volume(_Part):
+    name: Any = None
+    persistent_volume_claim: ClaimName | None = None
+    ephemeral: Ephemeral | None = None
+
+
+class DeviceClaim(_Part):
+    resource_claim_name: str | None = None
+    resource_claim_template_name: str | None = None
+
+
 class PodSpec(_Part):
     containers: list[Container] | None = None
     init_containers: list[Container] | None = None
@@ -107,7 +140,12 @@ class PodSpec(_Part):
     node_name: str | None = None
     scheduler_name: str | None = None
     runtime_class_name: str | None = None
-    resource_claims: list[Any] | None = None
+    resource_claims: list[DeviceClaim] | None = None
+    volumes: list[Volume] | None = None
+    priority_class_name: str | None = None
+    priority: int | None = None
+    preemption_policy: str | None = None
+    active_deadline_seconds: Any = None
     topology_spread_constraints: list[Spread] | None = None
     scheduling_gates: list[Any] | None = None
 
@@ -125,11 +163,13 @@ class Placement(_Part, array_like=True):
 
 class Annotations(_Part):
     inject: str | None = msgspec.field(default=None, name=INJECT_ANNOTATION)
+    fewest_admitted: Any = msgspec.field(default=None, name="kueue.x-k8s.io/job-min-parallelism")
 
 
 class Owner(_Part):
     api_version: str = ""
     kind: str = ""
+    name: str = ""
     controller: bool | None = None
 
 

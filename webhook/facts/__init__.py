@@ -1,0 +1,1 @@
+"""Cluster objects that bear on pods and are no node source: volumes, quotas, classes, queues."""

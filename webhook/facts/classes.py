@@ -1,0 +1,49 @@
+"""What pods name: RuntimeClasses, PriorityClasses, and claims for devices."""
+
+from collections.abc import Mapping
+
+from msgspec import Struct
+
+from webhook.documents.field import Field
+from webhook.model.taints import Toleration
+from webhook.workloads import wire
+from webhook.workloads.pods import read_toleration
+
+
+class RuntimeClass(Struct, frozen=True):
+    selector: Mapping[str, str]
+    tolerations: tuple[Toleration, ...]
+    overhead: Mapping[str, int]
+
+
+class PriorityClass(Struct, frozen=True):
+    value: int
+    preempts: bool
+    is_default: bool
+
+
+def read_runtime_class(root: Field) -> RuntimeClass:
+    listed = root["scheduling"]["tolerations"].items()
+    return RuntimeClass(
+        root["scheduling"]["nodeSelector"].text_map(),
+        tuple(read_toleration(wire.convert(entry, wire.Toleration)) for entry in listed),
+        root["overhead"]["podFixed"].quantities(),
+    )
+
+
+def read_priority_class(root: Field) -> PriorityClass:
+    return PriorityClass(
+        wire.convert(root["value"], int) if root["value"] else 0,
+        root["preemptionPolicy"].text() != "Never",
+        root["globalDefault"].flag(),
+    )
+
+
+def read_device_claim(root: Field) -> tuple[str, ...]:
+    """The DeviceClasses that a ResourceClaim, or a template of one, needs."""
+    if root["status"]["allocation"]:
+        return ()
+    requests = (root["spec"]["spec"] or root["spec"])["devices"]["requests"].items()
+    # The scheduler wants the class of every alternative to exist.
+    parts = (p for r in requests for p in (r, r["exactly"], *r["firstAvailable"].items()))
+    return tuple(filter(None, (part["deviceClassName"].text() for part in parts)))

@@ -1,0 +1,130 @@
+"""The facts at one moment, by kind, namespace and name."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any, Generic, NamedTuple, TypeVar
+
+from webhook.documents.errors import FieldError
+from webhook.documents.field import Field
+
+T = TypeVar("T")
+
+
+class Unreadable(NamedTuple):
+    """Stands for an object that could not be read. Only what depends on it is unknown."""
+
+    why: str
+
+
+@dataclass(frozen=True, eq=False)
+class FactKind(Generic[T]):
+    group: str
+    # The most recent first.
+    versions: tuple[str, ...]
+    name: str
+    plural: str
+    # Keeps only what the rules need.
+    read: Callable[[Field], T]
+    # What podfit cannot tell without them, for `doctor`.
+    needed_for: str
+    namespaced: bool = False
+
+    def reduce(self, data: dict[str, Any], namespace: str = "default") -> "Fact":
+        """`namespace` is for an object that names none."""
+        root = Field(data, lenient=True)
+        name = root["metadata"]["name"].text()
+        namespace = (root["metadata"]["namespace"].text() or namespace) if self.namespaced else ""
+        try:
+            return Fact(self, namespace, name, self.read(root))
+        except FieldError as error:
+            return Fact(self, namespace, name, Unreadable(f"{self.name} {name}: {error}"))
+
+
+class Fact(NamedTuple):
+    kind: FactKind[Any]
+    namespace: str
+    name: str
+    value: object
+
+
+class Table(NamedTuple):
+    by_namespace: Mapping[str, Mapping[str, Any]]
+    # Where it has every object: everywhere if None.
+    listed_in: frozenset[str] | None
+
+
+class UnreadError(Exception):
+    """What a rule needs exists, or may, and podfit has not been able to read it."""
+
+
+@dataclass(frozen=True)
+class Facts:
+    tables: Mapping[FactKind[Any], Table] = field(default_factory=dict)
+    # The kinds that should have been read from a cluster, and were not.
+    unread: frozenset[FactKind[Any]] = frozenset()
+
+    def with_listed(self, kind: FactKind[Any], facts: Iterable[Fact], only_in: str = "") -> "Facts":
+        """With these as all the objects of their kind, or all those of one namespace."""
+        table = Table(_grouped({}, facts), frozenset({only_in}) if only_in else None)
+        return Facts({**self.tables, kind: table}, self.unread - {kind})
+
+    def with_more(self, facts: Iterable[Fact]) -> "Facts":
+        """With objects that are about to be applied, and say nothing of what else there is."""
+        tables, added = dict(self.tables), list(facts)
+        for kind in {fact.kind for fact in added}:
+            old = tables.get(kind, Table({}, frozenset()))
+            own = (fact for fact in added if fact.kind is kind)
+            tables[kind] = Table(_grouped(old.by_namespace, own), old.listed_in)
+        return replace(self, tables=tables)
+
+    def is_listed(self, kind: FactKind[Any], namespace: str = "") -> bool:
+        table = self.tables.get(kind)
+        return table is not None and (table.listed_in is None or namespace in table.listed_in)
+
+    def lacks(self, kind: FactKind[Any], name: str, namespace: str = "") -> bool:
+        """Whether it is known that there is no such object."""
+        return self.is_listed(kind, namespace) and name not in self.within(kind, namespace)
+
+    def within(self, kind: FactKind[T], namespace: str = "") -> Mapping[str, T | Unreadable]:
+        table = self.tables.get(kind)
+        return table.by_namespace.get(namespace, {}) if table else {}
+
+    def get(self, kind: FactKind[T], name: str, namespace: str = "") -> T | None:
+        """None if there is none, or if nobody gave this kind. Else it may raise UnreadError."""
+        found = self.within(kind, namespace).get(name)
+        if isinstance(found, Unreadable):
+            raise UnreadError(f"podfit cannot read {found.why}")
+        if found is None and kind in self.unread:
+            raise UnreadError(f"podfit has not been able to read the {kind.name} {name:.100}")
+        return found
+
+    def each(self, kind: FactKind[T], namespace: str = "") -> Iterator[tuple[str, T]]:
+        """Those that were read, and then UnreadError if another could not be."""
+        objects = self.within(kind, namespace)
+        yield from ((n, found) for n, found in objects.items() if not isinstance(found, Unreadable))
+        for found in objects.values():
+            if isinstance(found, Unreadable):
+                raise UnreadError(f"podfit cannot read {found.why}")
+
+    def everywhere(self, kind: FactKind[T]) -> Iterator[T]:
+        """Those of any namespace that could be read."""
+        table = self.tables.get(kind)
+        for objects in table.by_namespace.values() if table else ():
+            yield from (found for found in objects.values() if not isinstance(found, Unreadable))
+
+
+def facts_of(facts: Iterable[Fact]) -> Facts:
+    """A kind counts as fully listed once one of its objects is given."""
+    found, given = Facts(), list(facts)
+    for kind in {fact.kind for fact in given}:
+        found = found.with_listed(kind, (fact for fact in given if fact.kind is kind))
+    return found
+
+
+def _grouped(
+    old: Mapping[str, Mapping[str, Any]], facts: Iterable[Fact]
+) -> dict[str, dict[str, Any]]:
+    grouped = {namespace: dict(objects) for namespace, objects in old.items()}
+    for fact in facts:
+        grouped.setdefault(fact.namespace, {})[fact.name] = fact.value
+    return grouped

@@ -1,0 +1,85 @@
+"""Claims, volumes and StorageClasses, as far as they tie a pod to some nodes."""
+
+import sys
+from functools import lru_cache, partial
+
+from msgspec import Struct
+
+from webhook.documents.field import Field
+from webhook.model import labels
+from webhook.model.requirements import Term, one_of, requirement, term_of
+from webhook.workloads.needs import OLD_CLASS_ANNOTATION
+
+ANYWHERE: tuple[Term, ...] = ((),)
+
+# A driver's own name for the zone. It puts that on a node only once it runs there.
+_ZONE_KEYS = (
+    labels.LEGACY_ZONE,
+    "topology.gke.io/zone",
+    "topology.ebs.csi.aws.com/zone",
+    "topology.ebs.csi.eks.amazonaws.com/zone",
+    "topology.disk.csi.azure.com/zone",
+)
+_DEFAULT_CLASS = "storageclass.kubernetes.io/is-default-class"
+
+
+class Claim(Struct, frozen=True, gc=False):
+    # Empty until it is bound.
+    volume: str
+    # None means the default class, and empty means none.
+    storage_class: str | None
+
+
+class Volume(Struct, frozen=True, gc=False):
+    terms: tuple[Term, ...]
+    storage_class: str
+
+
+class StorageClass(Struct, frozen=True):
+    # Where it can make volumes.
+    terms: tuple[Term, ...]
+    is_default: bool
+    # False if its volumes are made by hand.
+    provisions: bool
+
+
+def read_claim(root: Field) -> Claim:
+    return Claim(root["spec"]["volumeName"].text(), class_of_claim(root))
+
+
+def class_of_claim(root: Field) -> str | None:
+    named = root["metadata"]["annotations"][OLD_CLASS_ANNOTATION]
+    named = named or root["spec"]["storageClassName"]
+    return sys.intern(named.text()) if named else None
+
+
+def read_volume(root: Field) -> Volume:
+    terms = root["spec"]["nodeAffinity"]["required"]["nodeSelectorTerms"].items()
+    found = tuple(_term(term["matchExpressions"]) for term in terms) or ANYWHERE
+    return _shared(Volume(found, class_of_claim(root) or ""))
+
+
+def read_storage_class(root: Field) -> StorageClass:
+    terms = (_term(term["matchLabelExpressions"]) for term in root["allowedTopologies"].items())
+    return StorageClass(
+        tuple(terms) or ANYWHERE,
+        root["metadata"]["annotations"][_DEFAULT_CLASS].text().lower() == "true",
+        root["provisioner"].text() != "kubernetes.io/no-provisioner",
+    )
+
+
+@lru_cache(maxsize=1024)
+def _shared(volume: Volume) -> Volume:
+    return volume
+
+
+def _term(expressions: Field) -> Term:
+    pairs = []
+    for expression in expressions.items():
+        key, values = expression["key"].required().text(), expression["values"].texts()
+        operator = expression["operator"]
+        wanted = operator.parsed(partial(requirement, values=values)) if operator else None
+        # Azure gives an empty zone to a disk that has none.
+        if key not in _ZONE_KEYS or "" not in values:
+            pairs.append((labels.ZONE if key in _ZONE_KEYS else key, wanted or one_of(*values)))
+    return term_of(pairs)

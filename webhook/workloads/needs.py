@@ -1,0 +1,46 @@
+"""The other objects that a pod names."""
+
+from collections.abc import Sequence
+
+from webhook.model.demand import ClaimTemplate, Needs
+from webhook.workloads import wire
+
+OLD_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
+
+_NOTHING = Needs()
+
+
+def read_needs(spec: wire.PodSpec, own: Sequence[wire.ClaimTemplate], workload: str) -> Needs:
+    """`own` are a StatefulSet's claim templates, which replace the volumes of the same name."""
+    claims, templates = [], [_template(t, f"{_name(t)}-{workload}-") for t in own]
+    replaced = set(map(_name, own))
+    for volume in spec.volumes or ():
+        if volume.persistent_volume_claim and str(volume.name) not in replaced:
+            claims.append(volume.persistent_volume_claim.claim_name)
+        elif volume.ephemeral and volume.ephemeral.volume_claim_template:
+            templates.append(_template(volume.ephemeral.volume_claim_template, ""))
+    devices = spec.resource_claims
+    needs = Needs(
+        spec.runtime_class_name or "",
+        spec.priority_class_name or "",
+        spec.priority,
+        spec.preemption_policy != "Never",
+        tuple(claims),
+        tuple(templates),
+        tuple(filter(None, (c.resource_claim_name for c in devices))) if devices else (),
+        tuple(filter(None, (c.resource_claim_template_name for c in devices))) if devices else (),
+        spec.active_deadline_seconds is not None,
+        bool(spec.overhead),
+    )
+    return _NOTHING if needs == _NOTHING else needs
+
+
+def _name(template: wire.ClaimTemplate) -> str:
+    return (template.metadata and template.metadata.name) or ""
+
+
+def _template(template: wire.ClaimTemplate, prefix: str) -> ClaimTemplate:
+    annotations = (template.metadata and template.metadata.annotations) or {}
+    named = annotations.get(OLD_CLASS_ANNOTATION)
+    own = template.spec.storage_class_name if template.spec else None
+    return ClaimTemplate(prefix, named if isinstance(named, str) else own)
