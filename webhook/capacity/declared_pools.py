@@ -20,6 +20,7 @@ from webhook.capacity.source import (
     gather,
     lasting,
     mismatches_of,
+    narrowed,
     no_devices_yet,
     untolerated,
     zones_of,
@@ -205,4 +206,5 @@ class _KindOfNode:
         overdue = self._evidence.overdue if self._evidence else ()
         problems = no_devices_yet(overdue, selection)
         zones, assumed = zones_of(term, self._has(labels.ZONE)), assumed_of(term, self._has)
-        return [Match((node_type,), untolerated(self._taints, selection), problems, zones, assumed)]
+        blocked, has = untolerated(self._taints, selection), narrowed(self._has, term)
+        return [Match((node_type,), blocked, problems, zones, assumed, (), self._taints, has)]

@@ -1,12 +1,15 @@
 """Capacity objects from files, as `kubectl get -o yaml` prints them."""
 
 from collections.abc import Iterable
+from typing import Any
 
 from webhook.capacity.inventory import CAPACITY_KINDS, CapacityItem
 from webhook.capacity.karpenter_reader import KarpenterPool
 from webhook.documents.errors import InputError
 from webhook.documents.field import Field
 from webhook.documents.files import expand, read_objects
+from webhook.facts.holders import read_holder
+from webhook.facts.kinds import fact_kind_of
 from webhook.model.text import listing
 from webhook.workloads.autoscalers import group_of
 
@@ -15,22 +18,38 @@ _KINDS = {(kind.group, kind.name): kind for kind in CAPACITY_KINDS}
 
 def read_capacity(paths: Iterable[str]) -> list[CapacityItem]:
     """An object that is given twice counts once. Other kinds, such as Secrets, are skipped."""
-    items: dict[tuple[str, object], CapacityItem] = {}
+    items: dict[object, CapacityItem] = {}
     for path in paths:
         useful = other = 0
         for document in (d for file in expand([path]) for d in read_objects(file)):
             with document.placing_errors():
-                root = Field(document.data, lenient=True)
-                kind = _KINDS.get((group_of(root["apiVersion"].text()), root["kind"].text()))
-                if kind is None:
-                    other += 1
-                    continue
-                name = root["metadata"]["name"].text() or len(items)
-                if (item := kind.read(document.data)) is not None:
-                    # Two versions of a pool both count: dropping one could cause a wrong denial.
-                    items[kind.name, item if isinstance(item, KarpenterPool) else name] = item
-                useful += 1
+                read = _read(document.data)
+            if read is None:
+                other += 1
+                continue
+            useful += 1
+            key, item = read
+            if item is not None:
+                items[key if key[-1] else len(items)] = item
         if other and not useful:
             names = listing((kind.name for kind in CAPACITY_KINDS), "or", most=8)
-            raise InputError(f"holds no {names}", path)
+            raise InputError(f"holds no {names}, nor another kind that podfit uses", path)
     return list(items.values())
+
+
+def _read(data: dict[str, Any]) -> tuple[tuple[object, ...], CapacityItem | None] | None:
+    """What tells the object from others, its name last, and its item. None for another kind."""
+    root = Field(data, lenient=True)
+    group, kind = group_of(root["apiVersion"].text()), root["kind"].text()
+    item: CapacityItem | None
+    if fact_kind := fact_kind_of(data):
+        item = fact_kind.reduce(data)
+    elif (group, kind) == ("", "Pod"):
+        item = read_holder(data)
+    elif (group, kind) in _KINDS:
+        item = _KINDS[group, kind].read(data)
+    else:
+        return None
+    # Two versions of a pool both count: dropping one could cause a wrong denial.
+    own = item if isinstance(item, KarpenterPool) else root["metadata"]["name"].text()
+    return (kind, root["metadata"]["namespace"].text(), own), item

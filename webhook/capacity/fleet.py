@@ -1,7 +1,7 @@
 """The live Nodes, indexed. This is the costly part, and it outlives changes of policy."""
 
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
@@ -45,6 +45,7 @@ class Fleet:
         # For each Node, the position of its shape in `shapes`.
         self._numbers = [numbers.setdefault(node.shape, len(numbers)) for node in nodes]
         self.shapes, self.totals = list(numbers), Counter(self._numbers)
+        self.names = [node.name for node in nodes]
         self._zones = [node.zone for node in nodes]
         # The declared and the Karpenter pools with a Node that advertises more GPUs than it has.
         self.pools_that_split = {
@@ -55,6 +56,16 @@ class Fleet:
 
     def evidence(self, pool: str) -> Evidence:
         return evidence_of([shape for shape in self.shapes if shape.pool == pool])
+
+    def matching(self, terms: Sequence[Term]) -> int:
+        found = 0
+        for term in terms:
+            found |= self.index.matching(term)
+        return found
+
+    def members(self, found: int) -> Iterator[tuple[str, int]]:
+        """The name, and the position of the shape, of each Node that the index found."""
+        return zip(chosen(self.names, found), chosen(self._numbers, found), strict=True)
 
     def tally(self, found: int) -> Mapping[int, int]:
         """By the position of a shape, how many of the Nodes that the index found have it."""

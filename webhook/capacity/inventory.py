@@ -31,6 +31,7 @@ from webhook.capacity.remembered import RememberedSource, Sources
 from webhook.capacity.source import Limit
 from webhook.capacity.unknowns import OtherNodes, UndeclaredNames, UnknownSource
 from webhook.facts.holders import Holder
+from webhook.facts.kinds import DAEMON_SET
 from webhook.facts.store import Fact, Facts, facts_of
 from webhook.model import labels
 from webhook.model.resources import GPUS
@@ -126,12 +127,13 @@ def build_sources(
     """
     limits, provider, fleet = NapLimits.of(policy.nap), policy.provider, inventory.fleet
     splitting = fleet.pools_that_split if fleet else set()
-    sources = Sources(earlier)
+    daemons = tuple(inventory.facts.readable(DAEMON_SET)) if likely else ()
+    sources = Sources(earlier, daemons)
     for kind in inventory.unread:
         if kind not in _KARPENTER_EXTRAS:
             sources.add(UnknownSource, f"{kind} objects", "podfit has not been able to read them")
     if policy.fixed_nodes and fleet:
-        sources.add(LiveNodeSource, fleet, NapLimits.of(None), (), ())
+        sources.add(LiveNodeSource, fleet, NapLimits.of(None), (), (), daemons)
         return tuple(sources.added)
     # Autopilot sizes its nodes to the pod, by rules of its own.
     is_standard = provider is gke.STANDARD
@@ -150,7 +152,7 @@ def build_sources(
         node_class = _node_class(node_pool, inventory, node_pool.name in splitting)
         sources.add(KarpenterSource, node_pool, provider, node_class, overlays, likely)
     if fleet:
-        sources.add(LiveNodeSource, fleet, limits, policy.pools, inventory.node_pools)
+        sources.add(LiveNodeSource, fleet, limits, policy.pools, inventory.node_pools, daemons)
     elif inventory.node_pools and not policy.pools:
         sources.add(OtherNodes)
     if not is_described(policy, inventory):

@@ -20,6 +20,7 @@ from webhook.capacity.source import (
     best_equipped,
     gather,
     mismatches_of,
+    narrowed,
     untolerated,
     zones_of,
 )
@@ -146,6 +147,8 @@ class KarpenterSource:
                 self._problems,
                 zones,
                 assumed,
+                taints=self._pool.taints,
+                has=narrowed(self._has, term),
             )
         ]
 

@@ -2,10 +2,11 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
-from typing import TypeAlias
+from typing import NamedTuple, TypeAlias
 
 from msgspec.structs import replace
 
+from webhook.capacity.daemon_share import less, tolerates
 from webhook.capacity.declared_pools import node_limit
 from webhook.capacity.fleet import Fleet
 from webhook.capacity.karpenter_reader import KarpenterPool
@@ -22,6 +23,7 @@ from webhook.capacity.source import (
     no_devices_yet,
     untolerated,
 )
+from webhook.facts.daemons import Daemon
 from webhook.model.budget import spend
 from webhook.model.demand import Selection
 from webhook.model.quantity import UNIT
@@ -36,6 +38,23 @@ _Group: TypeAlias = tuple[tuple[Taint, ...], tuple[str, ...]]
 _NAME = "live Nodes"
 
 
+class LiveKey(NamedTuple):
+    # The position of a shape, and the Nodes that the index found if they are not all of that shape.
+    shape: int
+    found: int = 0
+
+
+def limits_by_shape(
+    fleet: Fleet, nap: NapLimits, pools: Sequence[Pool], node_pools: Sequence[KarpenterPool]
+) -> list[tuple[Limit, ...]]:
+    declared = {pool.name: node_limit(pool) for pool in pools}
+    launched = {pool.name: pool.limits for pool in node_pools}
+    return [
+        nap.on_existing(s.gpu_type) + declared.get(s.pool, ()) + launched.get(s.karpenter_pool, ())
+        for s in fleet.shapes
+    ]
+
+
 class LiveNodeSource:
     def __init__(
         self,
@@ -43,29 +62,40 @@ class LiveNodeSource:
         nap: NapLimits,
         pools: Sequence[Pool],
         node_pools: Sequence[KarpenterPool],
+        daemons: Sequence[Daemon],
     ) -> None:
         self._fleet, self._index = fleet, fleet.index
-        declared = {pool.name: pool for pool in pools}
-        launched = {pool.name: pool for pool in node_pools}
-        # For each shape, its group and all its Nodes.
+        declared = {pool.name: pool.startup_taints for pool in pools}
+        launched = {pool.name: pool.startup_taints for pool in node_pools}
+        # Each with the Nodes that it selects, and the shapes that have a Node which it does not.
+        self._daemons = [
+            (daemon, mask, fleet.tally(fleet.index.everything & ~mask).keys())
+            for daemon in daemons
+            if (mask := fleet.matching(daemon.terms))
+        ]
+        # For each shape: its group, all its Nodes, and those less the DaemonSets on all of them.
         self._groups: list[_Group] = []
-        self._whole: list[NodeType] = []
-        for number, shape in enumerate(fleet.shapes):
-            limits, startup = nap.on_existing(shape.gpu_type), set[Taint]()
-            if pool := declared.get(shape.pool):
-                limits += node_limit(pool)
-                startup.update(pool.startup_taints)
-            if node_pool := launched.get(shape.karpenter_pool):
-                limits += node_pool.limits
-                startup.update(node_pool.startup_taints)
+        self._bare: list[NodeType] = []
+        for number, limits in enumerate(limits_by_shape(fleet, nap, pools, node_pools)):
+            shape = fleet.shapes[number]
+            startup = (*declared.get(shape.pool, ()), *launched.get(shape.karpenter_pool, ()))
             self._groups.append((tuple(t for t in shape.taints if t not in startup), shape.overdue))
-            self._whole.append(_node_type(shape, limits, fleet.totals[number]))
+            self._bare.append(_node_type(number, shape, limits, fleet.totals[number]))
+        self._whole = [self._less(number, -1) for number in range(len(self._bare))]
+
+    def _less(self, number: int, found: int) -> NodeType:
+        """Less the DaemonSets that run on all the Nodes of a shape, or on all that were found."""
+        spend(2 * len(self._daemons))
+        running = [
+            daemon
+            for daemon, mask, missed in self._daemons
+            if (number not in missed or not found & ~mask)
+            and tolerates(daemon, self._groups[number][0])
+        ]
+        return less([self._bare[number]], running)[0]
 
     def ask(self, selection: Selection) -> SourceResult:
-        found = 0
-        for term in selection.terms:
-            found |= self._index.matching(term)
-        if not found:
+        if not (found := self._fleet.matching(selection.terms)):
             return gather(_NAME, map(self._mismatches, selection.terms))
         tally = self._fleet.tally(found)
         spend(len(tally) * (3 + len(selection.devices)))
@@ -92,7 +122,8 @@ class LiveNodeSource:
         """`count` Nodes of one shape, without the devices that they do not advertise."""
         node_type, uncounted = self._whole[number], self._fleet.shapes[number].uncounted
         if count < node_type.standing:
-            node_type = replace(node_type, key=(number, found), standing=count)
+            node_type = self._less(number, found) if self._daemons else node_type
+            node_type = replace(node_type, key=LiveKey(number, found), standing=count)
         if lacking := [
             name for name in devices if not (name in node_type.room or name in uncounted)
         ]:
@@ -108,10 +139,10 @@ class LiveNodeSource:
         ] or mismatches
 
 
-def _node_type(shape: NodeShape, limits: tuple[Limit, ...], count: int) -> NodeType:
+def _node_type(number: int, shape: NodeShape, limits: tuple[Limit, ...], count: int) -> NodeType:
     room = {name: amount for name, amount in shape.allocatable if name not in shape.uncounted}
     size = {**room, NODES: UNIT}
     if NVIDIA_GPU not in shape.uncounted:
         size[NVIDIA_GPU] = shape.cards * UNIT
     shares = -(-room[NVIDIA_GPU] // size[NVIDIA_GPU]) if shape.cards else 1
-    return NodeType(shape, room, size, limits, shares, count, fixed=True)
+    return NodeType(LiveKey(number), room, size, limits, shares, count, fixed=True)

@@ -27,6 +27,7 @@ from webhook.capacity.source import (
     assumed_of,
     gather,
     mismatches_of,
+    narrowed,
     untolerated,
     zones_of,
 )
@@ -195,6 +196,7 @@ class NapSource:
             node_types=tuple(self._node_type(blank, machine, disk) for machine in machines)
             or (blank,),
             untolerated=base.untolerated + untolerated(taints, selection),
+            has=narrowed(lambda key: one_of("linux") if key == labels.OS else ANYTHING, term),
             problems=(*base.problems, *problems),
             assumed=base.assumed if machines or not self._likely else (*base.assumed, "machines"),
         )

@@ -15,7 +15,7 @@ from webhook.machines.gce_accelerators import shares_per_card
 from webhook.machines.machine_type import MachineType
 from webhook.model import labels
 from webhook.model.quantity import MIB, UNIT
-from webhook.model.resources import MEMORY, NVIDIA_GPU, is_accelerator, is_extended
+from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, is_accelerator, is_extended
 from webhook.model.taints import Taint
 from webhook.policy.providers import PROVIDERS
 
@@ -41,6 +41,8 @@ class NodeShape(Struct, frozen=True, cache_hash=True):
     machine: tuple[str, ...] = ()
     # The devices that it still does not advertise, long after its start.
     overdue: tuple[str, ...] = ()
+    # The CPUs and memory that limits count it as, where it says.
+    size: tuple[tuple[str, int], ...] = ()
 
 
 class Node(Struct, frozen=True):
@@ -48,6 +50,7 @@ class Node(Struct, frozen=True):
     # Each key is followed by its value: flat and interned, thousands of nodes stay small.
     flat_labels: tuple[str, ...]
     zone: str = ""
+    name: str = ""
 
     @property
     def labels(self) -> "zip[tuple[str, str]]":
@@ -65,7 +68,8 @@ def read_node(data: dict[str, Any]) -> Node:
     status = root["status"]
     allocatable = (status["allocatable"] or status["capacity"]).quantities()
     # A device that is out of order now is left out of allocatable, and comes back.
-    for name, amount in status["capacity"].quantities().items():
+    capacity = status["capacity"].quantities()
+    for name, amount in capacity.items():
         if is_extended(name):
             allocatable[name] = max(amount, allocatable.get(name, 0))
     machine, taints = machine_of(found), read_taints(root["spec"]["taints"])
@@ -86,9 +90,15 @@ def read_node(data: dict[str, Any]) -> Node:
         uncounted=tuple(name for name, amount in awaited.items() if not amount),
         machine=tuple(found.get(key, "") for key in MACHINE_KEYS),
         overdue=tuple(awaited) if awaited and _is_long_started(root["metadata"], found) else (),
+        size=tuple(
+            (n, capacity[n] - (n == MEMORY) * (capacity[n] % MIB))
+            for n in (CPU, MEMORY)
+            if n in capacity
+        ),
     )
     flat = tuple(sys.intern(text) for pair in sorted(found.items()) for text in pair)
-    return Node(_interned(shape), flat, sys.intern(found.get(labels.ZONE, "")))
+    zone = sys.intern(found.get(labels.ZONE, ""))
+    return Node(_interned(shape), flat, zone, sys.intern(root["metadata"]["name"].text()))
 
 
 def _is_long_started(metadata: Field, found: dict[str, str]) -> bool:

@@ -1,12 +1,15 @@
 """Sources that keep their results, and are kept while what they are made from is the same."""
 
 from collections.abc import Callable, Sequence
+from functools import partial
 from typing import ParamSpec
 
 from msgspec.structs import replace
 
+from webhook.capacity.daemon_share import without_daemons
 from webhook.capacity.live_nodes import LiveNodeSource
 from webhook.capacity.source import Match, Source, SourceResult
+from webhook.facts.daemons import Daemon
 from webhook.model.budget import Memo, Space, spend
 from webhook.model.demand import Selection
 
@@ -17,32 +20,44 @@ _MEMO_BYTES = 16 * 2**20
 
 
 class RememberedSource:
-    def __init__(self, recipe: object, source: Source, space: Space) -> None:
+    def __init__(
+        self, recipe: object, source: Source, space: Space, daemons: Sequence[Daemon]
+    ) -> None:
         self.recipe = recipe
         # The closure does not refer to this object, so an outdated one is freed at once.
         self.ask = Memo[Selection, SourceResult | None](
-            lambda selection: _ask(source, selection), _weigh, space
+            lambda selection: _ask(source, selection, daemons),
+            partial(_weigh, bool(daemons)),
+            space,
         )
 
 
 class Sources:
     """`add` reuses a source of the earlier list if that was made from equal arguments."""
 
-    def __init__(self, earlier: Sequence[RememberedSource] = ()) -> None:
+    def __init__(
+        self, earlier: Sequence[RememberedSource] = (), daemons: Sequence[Daemon] = ()
+    ) -> None:
+        self._daemons = daemons
         self._earlier, self.added = earlier, list[RememberedSource]()
         self._space = earlier[0].ask.space if earlier else Space(_MEMO_BYTES)
 
     def add(self, make: Callable[P, Source], *arguments: P.args, **options: P.kwargs) -> None:
-        recipe = make, arguments, options
+        recipe = make, arguments, options, self._daemons
         found = next((source for source in self._earlier if source.recipe == recipe), None)
         # What is known of Nodes is large and short-lived, and must not push out the rest.
         space = Space(_MEMO_BYTES) if make is LiveNodeSource else self._space
-        self.added.append(found or RememberedSource(recipe, make(*arguments, **options), space))
+        self.added.append(
+            found or RememberedSource(recipe, make(*arguments, **options), space, self._daemons)
+        )
 
 
-def _ask(source: Source, selection: Selection) -> SourceResult | None:
+def _ask(source: Source, selection: Selection, daemons: Sequence[Daemon]) -> SourceResult | None:
     spend(5 + sum(8 + 5 * len(term) for term in selection.terms) + selection.weight // 2000)
     result = source.ask(selection)
+    if result and daemons:
+        matches = (without_daemons(match, selection, daemons) for match in result.matches)
+        result = replace(result, matches=tuple(matches))
     if result and selection.more_tolerations_possible:
         return replace(result, matches=tuple(map(_as_if_tolerated, result.matches)))
     return result
@@ -52,11 +67,11 @@ def _as_if_tolerated(match: Match) -> Match:
     return replace(match, untolerated=(), hoped_for=match.untolerated)
 
 
-def _weigh(selection: Selection, result: SourceResult | None) -> tuple[int, int]:
+def _weigh(has_daemons: bool, selection: Selection, result: SourceResult | None) -> tuple[int, int]:
     weight = 300
     for match in result.matches if result else ():
-        # Standing nodes are counted for each selection; other node types belong to the source.
-        is_own = match.node_types[0].standing
+        # Standing nodes, and what DaemonSets leave, are made for each selection.
+        is_own = match.node_types[0].standing or has_daemons
         weight += 600 + len(match.node_types) * (400 if is_own else 8)
     for mismatch in result.mismatches if result else ():
         weight += 200 + (8 * len(mismatch.values) if isinstance(mismatch.values, list) else 0)

@@ -12,12 +12,11 @@ from msgspec import Struct
 from webhook.model.budget import spend
 from webhook.model.demand import Selection
 from webhook.model.findings import Problem, Rule
-from webhook.model.labels import LEGACY_ZONE, OS, ZONE
+from webhook.model.labels import LEGACY_ZONE, OS_KEYS, ZONE
 from webhook.model.requirements import ANYTHING, Requirement, Term, wanted_for
 from webhook.model.taints import PREFER_NO_SCHEDULE, Taint, tolerated
 from webhook.model.text import listing
 
-_OS_KEYS = (OS, "beta.kubernetes.io/os")
 # Taints that come and go with a node's state. Busy or booting is not impossible.
 _PASSING_TAINTS = (
     "node.kubernetes.io/not-ready",
@@ -98,6 +97,9 @@ class Match(Struct, frozen=True):
     assumed: tuple[str, ...] = ()
     # The taints that only a toleration which may be added later would cover.
     hoped_for: tuple[Taint, ...] = ()
+    # All their taints, and the states that each label can be in; None if they are not known.
+    taints: tuple[Taint, ...] | None = None
+    has: Callable[[str], Requirement] | None = None
 
     @property
     def clear(self) -> bool:
@@ -177,8 +179,13 @@ def assumed_of(term: Term, has: Callable[[str], Requirement]) -> tuple[str, ...]
         key
         for key, wanted in term
         if has(key) is ANYTHING
-        and not (wanted.may_be_absent or (key in _OS_KEYS and wanted.allows("linux")))
+        and not (wanted.may_be_absent or (key in OS_KEYS and wanted.allows("linux")))
     )
+
+
+def narrowed(has: Callable[[str], Requirement], term: Term) -> Callable[[str], Requirement]:
+    """The labels of those of a source's nodes that meet the term."""
+    return lambda key: has(key) & wanted_for(term, key)
 
 
 def zones_of(term: Term, offered: Requirement) -> frozenset[str] | None:

@@ -39,6 +39,7 @@ def command(
     gc.disable()
     snapshot = options.offline_snapshot(policy, capacity)
     found = read_files(paths, namespace, snapshot.kinds)
+    snapshot = snapshot.with_facts(found.facts)
     results, errors, skipped = found.results, found.errors, dict(sorted(found.skipped.items()))
     judge_all(results, snapshot, context_of_files(results, errors))
     if output == "json":

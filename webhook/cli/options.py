@@ -22,7 +22,7 @@ capacity = click.option(
     multiple=True,
     type=PATH,
     metavar="FILE",
-    help="Nodes, NodePools, ComputeClasses and their like, as kubectl prints them. Repeatable.",
+    help="Nodes, NodePools, quotas, Pods and their like, as kubectl prints them. Repeatable.",
 )
 
 

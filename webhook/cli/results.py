@@ -13,6 +13,8 @@ from webhook.documents.files import expand, read_objects
 from webhook.engine.context import Neighbours
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import Context, judge
+from webhook.facts.kinds import fact_kind_of
+from webhook.facts.store import Fact
 from webhook.model.demand import Ref, Workload
 from webhook.model.findings import Verdict
 from webhook.workloads.kinds import Kind, Kinds
@@ -59,6 +61,8 @@ class Manifests:
     errors: list[InputError] = field(default_factory=list)
     # By `Kind.group`, the objects that seem to make pods and are of no known kind.
     skipped: Counter[str] = field(default_factory=Counter)
+    # The claims, classes and their like that come with the workloads.
+    facts: list[Fact] = field(default_factory=list)
 
 
 def read_files(paths: Iterable[str], namespace: str, kinds: Kinds) -> Manifests:
@@ -78,6 +82,9 @@ def read_files(paths: Iterable[str], namespace: str, kinds: Kinds) -> Manifests:
 
 def _read_object(document: Document, namespace: str, kinds: Kinds, found: Manifests) -> None:
     kind = kinds.of(document.data.get("apiVersion"), document.data.get("kind"))
+    with document.placing_errors():
+        if fact_kind := fact_kind_of(document.data):
+            found.facts.append(fact_kind.reduce(document.data, namespace or DEFAULT_NAMESPACE))
     if kind is None:
         with document.placing_errors():
             _refuse_near_miss(Field(document.data), kinds)
@@ -116,7 +123,8 @@ def context_of(workloads: Sequence[Workload], *, complete: bool, namespace: str 
     """`complete` is false if some pods' labels are not known, so that affinity proves nothing."""
     pods = ((w.ref.namespace, demand.pod.labels) for w in workloads for demand in w.demands)
     targets = {workload.ref: workload for workload in workloads}
-    return Context(find=targets.get, neighbours=Neighbours(pods, namespace) if complete else None)
+    neighbours = Neighbours(pods, namespace) if complete else None
+    return Context(find=targets.get, neighbours=neighbours, is_command=True)
 
 
 def context_of_files(results: Sequence[Result], errors: Sequence[InputError]) -> Context:

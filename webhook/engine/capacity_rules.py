@@ -44,7 +44,7 @@ def assess_capacity(workload: Workload, snapshot: Snapshot, found: Assessment) -
                 f"{_prefix(demand)}podfit does not model its {demand.pod.unmodelled}"
             )
         judged.append(demand)
-    likely = [(d, snapshot.survey(d.pod, workload, likely=True)) for d in judged]
+    likely = [(d, snapshot.likely_survey(d, workload)) for d in judged]
     if len(likely) == 1:
         if _fits_quickly(*likely[0], workload, found):
             return
@@ -123,7 +123,7 @@ def _merged(demands: tuple[Demand, ...], snapshot: Snapshot) -> tuple[Demand, ..
     merged: dict[object, Demand] = {}
     for position, demand in enumerate(demands):
         pod = demand.pod
-        apart = demand.alone or pod.repulsions or snapshot.why_unjudged(pod)
+        apart = demand.alone or pod.repulsions or pod.needs.claims or snapshot.why_unjudged(pod)
         likeness = pod.selection, frozenset(pod.requests.items()), pod.wants_injection
         key = position if apart else likeness
         if (other := merged.get(key)) is not None:

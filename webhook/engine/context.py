@@ -49,3 +49,5 @@ class Context:
     neighbours: Neighbours | None = None
     # Why the snapshot's capacity may no longer be true; empty if it is current.
     outdated: str = ""
+    # False in the webhook, where a pod's claims are often applied a moment after it.
+    is_command: bool = False

@@ -123,7 +123,7 @@ def too_large(pod: Pod, node_types: Sequence[NodeType]) -> Problem:
         for resource, asked in pod.requests.items()
     }
     short = {name: most for name, most in largest.items() if most < pod.requests[name]}
-    if absent := [name for name, most in short.items() if not most]:
+    if absent := [name for name, most in short.items() if not most and name not in (CPU, MEMORY)]:
         others = sorted(
             {n for t in node_types for n, have in t.room.items() if have and is_accelerator(n)}
         )

@@ -1,24 +1,92 @@
 """A pod as the cluster will have changed it, by the time that it is scheduled."""
 
+from collections.abc import Iterable, Mapping
+
 from msgspec.structs import replace
 
 from webhook.capacity.inventory import Inventory
+from webhook.facts.classes import RuntimeClass
+from webhook.facts.kinds import LIMIT_RANGE, RUNTIME_CLASS
+from webhook.facts.quotas import Bounds
+from webhook.facts.store import Facts
+from webhook.model.budget import spend
+from webhook.model.containers import add_to, total_of
 from webhook.model.demand import Pod, Selection, Workload
 from webhook.model.requirements import one_of, term_of
+from webhook.model.resources import is_extended
 from webhook.policy.policy import Policy
 
 
-def resolve(pod: Pod, workload: Workload, policy: Policy, inventory: Inventory) -> Pod:
+def admitted(workload: Workload, facts: Facts) -> Workload:
+    """With what the API server adds to its Pods. Doing this twice changes nothing."""
+    ranges = () if workload.is_admitted else facts.within(LIMIT_RANGE, workload.ref.namespace)
+    if not (ranges or any(demand.pod.needs.runtime_class for demand in workload.demands)):
+        return workload
+    bounds = [b for found in facts.readable(LIMIT_RANGE, workload.ref.namespace) for b in found]
+    demands = []
+    for demand in workload.demands:
+        pod = _with_defaults(demand.pod, bounds) if ranges else demand.pod
+        runtime = facts.within(RUNTIME_CLASS).get(pod.needs.runtime_class)
+        if workload.is_admitted:
+            runtime = RuntimeClass({}, (), {})
+        if pod.needs.runtime_class and isinstance(runtime, RuntimeClass):
+            pod = _with_runtime(pod, runtime)
+        demands.append(replace(demand, pod=pod))
+    return replace(workload, demands=tuple(demands))
+
+
+def _with_defaults(pod: Pod, bounds: list[Bounds]) -> Pod:
+    requests = _lowest(entry.default_requests for entry in bounds)
+    limits = _lowest(entry.default_limits for entry in bounds)
+    spend(len(pod.containers) * (5 + len(requests)) + len(bounds))
+    containers = tuple(
+        replace(c, requests={**requests, **c.requests}, limits={**limits, **c.limits})
+        if c.part != "pod"
+        else c
+        for c in pod.containers
+    )
+    before, total = total_of(pod.containers), dict(pod.requests)
+    more = {name: now - before.get(name, 0) for name, now in total_of(containers).items()}
+    # A default of devices counts against quotas, but is left out of a denial.
+    add_to(total, {name: n for name, n in more.items() if n > 0 and not is_extended(name)})
+    return replace(pod, requests=total, containers=containers)
+
+
+def _lowest(defaults: Iterable[Mapping[str, int]]) -> dict[str, int]:
+    """Which of several LimitRanges gives the default is left to chance."""
+    lowest: dict[str, int] = {}
+    for name, amount in (pair for found in defaults for pair in found.items()):
+        lowest[name] = min(amount, lowest.get(name, amount))
+    return lowest
+
+
+def _with_runtime(pod: Pod, runtime: RuntimeClass) -> Pod:
+    own = pod.selection
+    selection = replace(
+        _narrowed(own, runtime.selector),
+        tolerations=tuple(dict.fromkeys((*own.tolerations, *runtime.tolerations))),
+        more_tolerations_possible=pod.needs.gated,
+    )
+    requests = dict(pod.requests)
+    if not pod.needs.has_overhead:
+        add_to(requests, {name: amount for name, amount in runtime.overhead.items() if amount})
+    needs = replace(pod.needs, has_overhead=True)
+    return replace(pod, selection=selection, requests=requests, needs=needs)
+
+
+def as_selected(pod: Pod, workload: Workload, policy: Policy, inventory: Inventory) -> Selection:
+    """With what the platform and the queue will add to its selection."""
     selection = pod.selection
-    if default := inventory.default_selector(workload.ref.namespace):
-        selection = _with_default(selection, *default)
+    default = inventory.default_selector(workload.ref.namespace)
+    if default and not any(key == default[0] for term in selection.terms for key, _ in term):
+        selection = _narrowed(selection, dict([default]))
     if workload.queued and policy.kueue:
         selection = replace(selection, more_tolerations_possible=True)
-    return pod if selection is pod.selection else replace(pod, selection=selection)
+    return selection
 
 
-def _with_default(selection: Selection, key: str, value: str) -> Selection:
-    if any(named == key for term in selection.terms for named, _ in term):
-        return selection
-    terms = tuple(term_of([*term, (key, one_of(value))]) for term in selection.terms)
-    return replace(selection, terms=terms, names=selection.names | {(key, value)})
+def _narrowed(selection: Selection, selector: Mapping[str, str]) -> Selection:
+    pairs = [(key, one_of(value)) for key, value in selector.items()]
+    spend(sum(len(term) + len(pairs) for term in selection.terms))
+    terms = tuple(term_of([*term, *pairs]) for term in selection.terms)
+    return replace(selection, terms=terms, names=selection.names.union(selector.items()))

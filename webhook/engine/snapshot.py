@@ -1,14 +1,19 @@
 """Policy, capacity and kinds at one moment. It never changes, so it can remember results."""
 
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from dataclasses import replace
 from functools import cached_property
 
 from webhook.capacity.inventory import Inventory, build_sources, is_described
+from webhook.capacity.occupancy import Occupancy
 from webhook.capacity.remembered import RememberedSource
 from webhook.capacity.source import Match, SourceResult
 from webhook.engine.inject import Injector
-from webhook.engine.resolve import resolve
-from webhook.model.demand import Pod, Selection, Workload
+from webhook.engine.resolve import as_selected
+from webhook.engine.volumes import Tie, tied, ties
+from webhook.facts.store import Fact, UnreadError
+from webhook.model.demand import Demand, Pod, Selection, Workload
 from webhook.model.resources import NVIDIA_GPU, is_gpu_fraction
 from webhook.model.taints import Taint
 from webhook.policy.policy import Policy
@@ -68,14 +73,38 @@ class Snapshot:
     def injected(self, pod: Pod, namespace: str) -> tuple[Taint, ...]:
         return self._injector.injected(pod, namespace)
 
-    def survey(self, pod: Pod, workload: Workload, *, likely: bool = False) -> Survey:
+    def with_facts(self, facts: Sequence[Fact]) -> "Snapshot":
+        """With objects that are applied along with the workloads."""
+        inventory = replace(self.inventory, facts=self.inventory.facts.with_more(facts))
+        return Snapshot(self.policy, inventory, self.kinds, self) if facts else self
+
+    @cached_property
+    def occupancy(self) -> Occupancy | None:
+        """None unless the Nodes and the Pods on them were read."""
+        holders = self.inventory.holders
+        is_known = holders is not None and "Node" not in self.inventory.unread
+        return Occupancy(self.policy, self.inventory, holders or ()) if is_known else None
+
+    def survey(
+        self, pod: Pod, workload: Workload, *, likely: bool = False, ties: Sequence[Tie] = ()
+    ) -> Survey:
         """Of all that the sources could offer, or of what they are likely to."""
-        resolved = resolve(pod, workload, self.policy, self.inventory)
+        selection = as_selected(pod, workload, self.policy, self.inventory)
+        if ties:
+            selection = tied(selection, ties, self.inventory)
         injected = self.injected(pod, workload.ref.namespace)
         return Survey(
-            self._injector.as_scheduled((resolved.selection, injected)),
+            self._injector.as_scheduled((selection, injected)),
             self._likely_sources if likely else self._sources,
         )
+
+    def likely_survey(self, demand: Demand, workload: Workload) -> Survey:
+        """Of what is likely, for the pod with its volumes as far as they are known."""
+        found: list[Tie] = []
+        if demand.pod.needs.claims or demand.pod.needs.claim_templates:
+            with suppress(UnreadError):
+                found.extend(ties(demand, workload.ref.namespace, self.inventory.facts))
+        return self.survey(demand.pod, workload, likely=True, ties=found)
 
     def why_unjudged(self, pod: Pod) -> str:
         """Why no source can be asked about this pod; empty if they can."""

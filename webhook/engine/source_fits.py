@@ -3,9 +3,12 @@
 from enum import StrEnum
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from webhook.capacity.source import SourceResult
 from webhook.engine.certainty import doubts_about
 from webhook.engine.fit import diagnose
+from webhook.engine.resolve import admitted
 from webhook.engine.snapshot import Snapshot
 from webhook.model.demand import Demand, Pod, Selection, Workload
 
@@ -29,7 +32,8 @@ def cannot_tell(reason: str) -> list[SourceFit]:
 def source_fits(workload: Workload, demand: Demand, snapshot: Snapshot) -> list[SourceFit]:
     if reason := snapshot.why_unjudged(demand.pod):
         return cannot_tell(reason)
-    survey = snapshot.survey(demand.pod, workload, likely=True)
+    demand = admitted(replace(workload, demands=(demand,)), snapshot.inventory.facts).demands[0]
+    survey = snapshot.likely_survey(demand, workload)
     return [_fit(demand.pod, survey.selection, result) for result in survey.results]
 
 

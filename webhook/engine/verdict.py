@@ -1,17 +1,21 @@
 """The one function that the webhook and every command call."""
 
+import dataclasses
 from collections.abc import Sequence
 
 from msgspec.structs import replace
 
 from webhook.engine import softening
+from webhook.engine.busy import busy_problems
 from webhook.engine.capacity_rules import Assessment, assess_capacity
 from webhook.engine.context import Context
+from webhook.engine.fact_rules import assess_facts
 from webhook.engine.pod_rules import CHECKS, daemon_problems
+from webhook.engine.resolve import admitted
 from webhook.engine.snapshot import Snapshot
 from webhook.model.budget import Budget, OverBudgetError, spend
 from webhook.model.demand import Peak, Workload
-from webhook.model.findings import Action, Finding, Outlook, Problem, Rule, Verdict
+from webhook.model.findings import ESTIMATED, Action, Finding, Outlook, Problem, Rule, Verdict
 from webhook.model.taints import Taint
 from webhook.model.text import plural, printable
 
@@ -34,11 +38,23 @@ def judge(workload: Workload, snapshot: Snapshot, context: Context = _ALONE) -> 
         problems, unknown = _assess(workload, snapshot, context)
         findings = _findings(workload, problems, snapshot, context) if problems else ()
     over_budget = _OVER_BUDGET in unknown
-    if problems and any(p.rule.outlook in _STUCK and not p.optional for p in problems):
+    if problems and any(p.outlook in _STUCK and not p.optional for p in problems):
         # It is known not to fit, whatever else is not known.
         unknown = []
+    elif snapshot.inventory.holders is not None and _asks_now(workload, snapshot):
+        # Only commands know the Pods, so no review waits for this.
+        busy = list(busy_problems(workload, snapshot))
+        findings += _findings(workload, busy, snapshot, _ALONE)
+        problems += busy
     taints = injected(workload, snapshot)
-    return Verdict(findings, taints, tuple(problems), tuple(unknown), over_budget)
+    return Verdict(findings, taints, tuple(problems), tuple(dict.fromkeys(unknown)), over_budget)
+
+
+def _asks_now(workload: Workload, snapshot: Snapshot) -> bool:
+    """The pods of a controlled workload are known by its owner's name, so they are left to that."""
+    is_left = workload.controlled and workload.ref.kind != "Pod"
+    follows_nodes = snapshot.kinds.traits(workload).follows_nodes
+    return not (is_left or follows_nodes or softening.why_waiting(workload, snapshot.policy))
 
 
 def injected(workload: Workload, snapshot: Snapshot) -> tuple[Taint, ...]:
@@ -61,20 +77,28 @@ def _assess(workload: Workload, snapshot: Snapshot, context: Context) -> Assessm
     if workload.unjudged:
         return Assessment([], [workload.unjudged])
     found, own = Assessment([], []), list[Problem]()
+    facts = snapshot.inventory.facts
     try:
+        if facts.tables or facts.unread:
+            workload = admitted(workload, facts)
         for demand in workload.demands:
             # Reading it was work too.
             spend(50 + demand.pod.selection.weight // 150 + 2 * len(demand.pod.requests))
             for check in () if demand.pod.pinned else CHECKS:
                 own += check(demand.pod, workload, snapshot, context)
         _assess_nodes(workload, snapshot, context, found)
+        # Last, so that they never use up the budget that a GPU denial needs.
+        if facts.tables or facts.unread:
+            assess_facts(workload, snapshot, context, Assessment(own, found.unknown))
     except OverBudgetError:
         found.unknown.append(_OVER_BUDGET)
     if not (own or context.outdated):
         return found
     # A source may raise the same rule, but the pod's own finding says it better.
     rules = {problem.rule for problem in own}
-    others = (p for p in found.problems if p.rule not in rules)
+    others = [p for p in found.problems if p.rule not in rules]
+    if Rule.VOLUME_CONFLICT in rules:
+        others = [problem for problem in others if problem.doubt != ESTIMATED]
     doubted = (replace(problem, doubt=problem.doubt or context.outdated) for problem in others)
     return Assessment([*doubted, *dict.fromkeys(own)], found.unknown)
 
@@ -129,16 +153,26 @@ def _findings(
 ) -> tuple[Finding, ...]:
     denials = _denials(workload, problems, snapshot)
     excuse = _excuse(workload, denials, snapshot, context)
+    queue_excuse = excuse
+    if any(problem.of_queue for problem in denials):
+        old = context.old and _as_started(context.old)
+        queue_excuse = _excuse(
+            _as_started(workload), denials, snapshot, dataclasses.replace(context, old=old)
+        )
     findings = []
     for problem in sorted(problems, key=lambda problem: _IMPORTANCE[problem.rule]):
         action = snapshot.policy.action_for(problem.rule, workload.ref.namespace)
-        text = problem.message
-        if action is Action.DENY and (reason := excuse or _own_excuse(problem, workload)):
+        text, general = problem.message, queue_excuse if problem.of_queue else excuse
+        if action is Action.DENY and (reason := general or _own_excuse(problem, workload)):
             action = Action.WARN
             text += f" Allowed because {reason}."
         if action is not Action.IGNORE:
             findings.append(Finding(problem.rule, action, printable(text)))
     return tuple(sorted(findings, key=lambda finding: finding.action is not Action.DENY))
+
+
+def _as_started(workload: Workload) -> Workload:
+    return replace(workload, queued=False, suspended=False)
 
 
 def _denials(workload: Workload, problems: Sequence[Problem], snapshot: Snapshot) -> list[Problem]:
@@ -150,7 +184,7 @@ def _denials(workload: Workload, problems: Sequence[Problem], snapshot: Snapshot
 def _own_excuse(problem: Problem, workload: Workload) -> str:
     if problem.optional:
         return "it can run without these pods"
-    if workload.controlled and problem.rule.outlook is not Outlook.NEVER:
+    if workload.controlled and problem.outlook is not Outlook.NEVER:
         return "its controller would otherwise get none of the pods that fit"
     return problem.doubt
 

@@ -4,6 +4,7 @@ from typing import Any
 
 from webhook.facts import classes, daemons, queues, quotas, volumes
 from webhook.facts.store import FactKind
+from webhook.workloads.autoscalers import group_of
 
 _V1 = ("v1",)
 _DRA = "resource.k8s.io", ("v1", "v1beta2", "v1beta1")
@@ -97,4 +98,8 @@ FACT_KINDS: tuple[FactKind[Any], ...] = (
     COHORT,
     DAEMON_SET,
 )
-BY_GROUP_AND_NAME = {(kind.group, kind.name): kind for kind in FACT_KINDS}
+_BY_GROUP_AND_NAME = {(kind.group, kind.name): kind for kind in FACT_KINDS}
+
+
+def fact_kind_of(data: dict[str, Any]) -> FactKind[Any] | None:
+    return _BY_GROUP_AND_NAME.get((group_of(str(data.get("apiVersion"))), str(data.get("kind"))))

@@ -24,6 +24,8 @@ class Bounds(Struct, frozen=True):
     most: Mapping[str, int]
     default_requests: Mapping[str, int]
     default_limits: Mapping[str, int]
+    # How many times its request a limit may be, in thousandths.
+    ratios: Mapping[str, int]
 
 
 def read_quota(root: Field) -> Quota:
@@ -44,8 +46,11 @@ def read_limit_range(root: Field) -> tuple[Bounds, ...]:
 
 def _bounds(entry: Field) -> Bounds:
     of, least, most = entry["type"].text(), entry["min"].quantities(), entry["max"].quantities()
+    ratios = entry["maxLimitRequestRatio"].quantities()
     if of == "Pod":
-        return Bounds(of, least, most, {}, {})
+        return Bounds(of, least, most, {}, {}, ratios)
     # The API server fills these in, so a file may lack them.
     limits = most | entry["default"].quantities()
-    return Bounds(of, least, most, least | limits | entry["defaultRequest"].quantities(), limits)
+    return Bounds(
+        of, least, most, least | limits | entry["defaultRequest"].quantities(), limits, ratios
+    )

@@ -106,11 +106,12 @@ class Facts:
             if isinstance(found, Unreadable):
                 raise UnreadError(f"podfit cannot read {found.why}")
 
-    def everywhere(self, kind: FactKind[T]) -> Iterator[T]:
-        """Those of any namespace that could be read."""
-        table = self.tables.get(kind)
-        for objects in table.by_namespace.values() if table else ():
-            yield from (found for found in objects.values() if not isinstance(found, Unreadable))
+    def readable(self, kind: FactKind[T], namespace: str | None = None) -> Iterator[T]:
+        """Those that could be read, of one namespace or of all."""
+        table = self.tables.get(kind, Table({}, None))
+        for name in table.by_namespace if namespace is None else [namespace]:
+            objects = self.within(kind, name).values()
+            yield from (found for found in objects if not isinstance(found, Unreadable))
 
 
 def facts_of(facts: Iterable[Fact]) -> Facts:

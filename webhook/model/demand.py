@@ -74,6 +74,7 @@ class Needs(Struct, frozen=True):
     device_claims: tuple[str, ...] = ()
     device_claim_templates: tuple[str, ...] = ()
     has_deadline: bool = False
+    gated: bool = False
     # True if its requests include its RuntimeClass's overhead already.
     has_overhead: bool = False
 
@@ -166,7 +167,14 @@ class Workload(Struct, frozen=True):
     controlled: bool = False
     # Why its pods were not read; empty if they were.
     unjudged: str = ""
-    # The name of its LocalQueue, if Kueue must admit all its pods at once or one by one.
+    # The name of its LocalQueue.
     queue: str = ""
+    # True if Kueue admits its pods one by one, or group by group.
+    admitted_apart: bool = False
     # The fewest pods that Kueue may admit it with; 0 means all.
     fewest_admitted: int = 0
+
+    @property
+    def is_admitted(self) -> bool:
+        """Whether it is a Pod that exists, so that classes and quotas have had their say."""
+        return bool(self.resource_version) and self.ref[:2] == ("", "Pod")

@@ -38,6 +38,7 @@ KARPENTER_NODE_POOL = "karpenter.sh/nodepool"
 KARPENTER_PROVISIONER = "karpenter.sh/provisioner-name"
 
 # With one of these, NVIDIA's software may advertise more GPUs than the machine has.
+OS_KEYS = (OS, "beta.kubernetes.io/os")
 NVIDIA_SHARING = ("nvidia.com/device-plugin.config", "nvidia.com/mig.config")
 
 # The labels by which a pod chooses its GPU type.

@@ -69,6 +69,7 @@ def _policy(document: Document, text: str) -> Policy:
         actions=_actions(root["actions"]),
         namespaces=tuple(map(_namespace, root["namespaces"].items())),
         fixed_nodes=root["fixedNodes"].flag(),
+        show_holders=root["showHolders"].flag(),
         warnings=tuple(str(document.place(doubt)) for doubt in doubts(root)),
     )
 

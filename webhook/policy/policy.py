@@ -62,6 +62,8 @@ class Policy(Struct, frozen=True):
     warnings: tuple[str, ...] = ()
     # True if the live Nodes are all that there will be.
     fixed_nodes: bool = False
+    # True if a warning may name the workloads that hold what a pod waits for.
+    show_holders: bool = False
 
     def settings_for(self, namespace: str) -> NamespaceSettings:
         for settings in self.namespaces:

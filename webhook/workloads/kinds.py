@@ -38,6 +38,8 @@ class Kind:
     follows_nodes: bool = False
     # True if it makes Jobs over and over, and has no pods between them.
     makes_jobs: bool = False
+    # True if Kueue admits its pods one by one, or group by group.
+    admitted_apart: bool = False
     # True if it has the /scale subresource.
     scalable: bool = False
     peak: Callable[[Field, str], Peak] | None = None
@@ -95,6 +97,7 @@ BUILT_IN_KINDS = Kinds(
             "deployments",
             roles.replicated,
             strategy="spec.strategy",
+            admitted_apart=True,
             scalable=True,
             short_names=("deploy",),
         ),
@@ -112,6 +115,7 @@ BUILT_IN_KINDS = Kinds(
             "ReplicaSet",
             "replicasets",
             roles.replicated,
+            admitted_apart=True,
             scalable=True,
             short_names=("rs",),
         ),
@@ -142,6 +146,7 @@ BUILT_IN_KINDS = Kinds(
             "LeaderWorkerSet",
             "leaderworkersets",
             roles.leader_worker_set,
+            admitted_apart=True,
             scalable=True,
             short_names=("lws",),
         ),

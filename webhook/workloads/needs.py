@@ -30,6 +30,7 @@ def read_needs(spec: wire.PodSpec, own: Sequence[wire.ClaimTemplate], workload: 
         tuple(filter(None, (c.resource_claim_name for c in devices))) if devices else (),
         tuple(filter(None, (c.resource_claim_template_name for c in devices))) if devices else (),
         spec.active_deadline_seconds is not None,
+        bool(spec.scheduling_gates),
         bool(spec.overhead),
     )
     return _NOTHING if needs == _NOTHING else needs

@@ -78,6 +78,7 @@ def read_workload(
         controlled=controller is not None,
         unjudged=unjudged,
         queue=next(filter(None, (found.get(QUEUE_LABEL) for found in labels)), ""),
+        admitted_apart=kind.admitted_apart,
         fewest_admitted=_fewest_admitted(metadata),
     )
 

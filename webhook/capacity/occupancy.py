@@ -1,0 +1,99 @@
+"""Who holds what, now: of each Node, and of each limit."""
+
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from typing import NamedTuple
+
+from webhook.capacity.fleet import Fleet
+from webhook.capacity.inventory import Inventory, gpu_limits
+from webhook.capacity.live_nodes import LiveKey, limits_by_shape
+from webhook.capacity.nap_limits import NapLimits
+from webhook.capacity.node_reader import NodeShape
+from webhook.capacity.source import Limit, NodeType
+from webhook.facts.holders import Holder
+from webhook.model.demand import Selection
+from webhook.model.quantity import UNIT
+from webhook.model.resources import NODES, NVIDIA_GPU, PODS
+from webhook.policy.policy import Policy
+
+
+class LimitUse(NamedTuple):
+    """Amounts are in thousandths, and GPUs in cards."""
+
+    limit: Limit
+    provisioned: int
+    requested_by_namespace: Mapping[str, int]
+
+
+class Shortage(NamedTuple):
+    node: str
+    # The position of the Node's shape.
+    shape: int
+    resource: str
+    free: int
+    allocatable: int
+
+
+class Occupancy:
+    def __init__(self, policy: Policy, inventory: Inventory, holders: Sequence[Holder]) -> None:
+        self._fleet = fleet = inventory.fleet or Fleet(())
+        nap = NapLimits.of(policy.nap)
+        self._limits = limits_by_shape(fleet, nap, policy.pools, inventory.node_pools)
+        self._rooms = [dict(shape.allocatable) for shape in fleet.shapes]
+        self.on_node: defaultdict[str, list[Holder]] = defaultdict(list)
+        self.nodes_in: defaultdict[str, set[str]] = defaultdict(set)
+        # What was found for one pod, which serves all its like.
+        self.crowded: dict[object, dict[str, Shortage] | None] = {}
+        for holder in holders:
+            self.on_node[holder.node].append(holder)
+            self.nodes_in[holder.namespace].add(holder.node)
+        pools = (limit for pool in inventory.node_pools for limit in pool.limits)
+        known = [*gpu_limits(policy, inventory), *nap.by_tpu_type.values(), *nap.general, *pools]
+        self.provisioned = Counter(dict.fromkeys(known, 0))
+        for number, shape in enumerate(fleet.shapes):
+            for limit in self._limits[number]:
+                self.provisioned[limit] += fleet.totals[number] * _size(shape, limit.resource)
+
+    def uses(self) -> list[LimitUse]:
+        requested: dict[Limit, Counter[str]] = {limit: Counter() for limit in self.provisioned}
+        for name, number in self._fleet.members(self._fleet.index.everything):
+            cards, room = self._fleet.shapes[number].cards * UNIT, self._rooms[number]
+            for holder in self.on_node.get(name, ()):
+                for limit in self._limits[number]:
+                    amount = held(holder, limit.resource)
+                    if limit.resource == NVIDIA_GPU and cards:
+                        amount = amount * cards // room[NVIDIA_GPU]
+                    requested[limit][holder.namespace] += amount
+        return [LimitUse(x, size, +requested[x]) for x, size in self.provisioned.items()]
+
+    def nodes(
+        self, node_types: Sequence[NodeType], selection: Selection
+    ) -> Iterator[tuple[str, int]]:
+        """The Nodes behind the live source's node types, each with the position of its shape."""
+        numbers = {t.key.shape for t in node_types if isinstance(t.key, LiveKey)}
+        members = self._fleet.members(self._fleet.matching(selection.terms)) if numbers else ()
+        return (member for member in members if member[1] in numbers)
+
+    def shortage(
+        self, node: str, shape: int, requests: Mapping[str, int], stays: Callable[[Holder], bool]
+    ) -> Shortage | None:
+        """The first thing that the Node lacks, beside the pods that stay."""
+        room, holders = self._rooms[shape], list(filter(stays, self.on_node.get(node, ())))
+        # Devices first: they are what people wait for.
+        for name in (*sorted(requests, key=lambda name: "/" not in name), PODS):
+            if name in room and name not in self._fleet.shapes[shape].uncounted:
+                free = room[name] - sum(held(holder, name) for holder in holders)
+                if free < requests.get(name, UNIT):
+                    return Shortage(node, shape, name, max(0, free), room[name])
+        return None
+
+
+def held(holder: Holder, resource: str) -> int:
+    if resource == PODS:
+        return UNIT
+    return next((amount for name, amount in holder.requests if name == resource), 0)
+
+
+def _size(shape: NodeShape, resource: str) -> int:
+    own = {NODES: UNIT, NVIDIA_GPU: shape.cards * UNIT}
+    return {**dict(shape.allocatable), **dict(shape.size), **own}.get(resource, 0)

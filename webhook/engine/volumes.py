@@ -1,0 +1,91 @@
+"""The nodes that a pod's volumes tie it to."""
+
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from webhook.capacity.inventory import Inventory
+from webhook.facts.kinds import CLAIM, STORAGE_CLASS, VOLUME
+from webhook.facts.store import Facts, UnreadError
+from webhook.facts.volumes import ANYWHERE
+from webhook.model.budget import spend
+from webhook.model.demand import Demand, Pod, Selection
+from webhook.model.labels import in_domains
+from webhook.model.requirements import Term, term_of
+
+_MAX_TERMS = 64
+
+
+class Tie(NamedTuple):
+    # Such as "the claim data".
+    subject: str
+    terms: tuple[Term, ...]
+    # True for a volume that is there; a class only says where one can be made.
+    is_bound: bool = False
+
+
+class Wish(NamedTuple):
+    """A claim that has no volume yet."""
+
+    subject: str
+    storage_class: str | None
+
+
+def wishes(demand: Demand, namespace: str, facts: Facts) -> Iterator[Wish]:
+    claims = facts.within(CLAIM, namespace)
+    for name in demand.pod.needs.claims:
+        spend(3)
+        if (claim := facts.get(CLAIM, name, namespace)) and not claim.volume:
+            yield Wish(f"the claim {name:.100}", claim.storage_class)
+    for template in demand.pod.needs.claim_templates:
+        spend(3)
+        # Claims are made in order, so if the last pod has its own, all have.
+        if not (template.prefix and f"{template.prefix}{max(0, demand.most - 1)}" in claims):
+            yield Wish("a claim template", template.storage_class)
+
+
+def ties(demand: Demand, namespace: str, facts: Facts) -> Iterator[Tie]:
+    """Those that are known, and then UnreadError if there may be more."""
+    pod = demand.pod
+    for name in (*pod.needs.claims, *_own_claims(pod, demand.most, namespace, facts)):
+        claim = facts.get(CLAIM, name, namespace)
+        if claim and claim.volume and (volume := facts.get(VOLUME, claim.volume)):
+            yield Tie(f"the volume of the claim {name:.100}", volume.terms, is_bound=True)
+    for wish in wishes(demand, namespace, facts):
+        name = _default_class(facts) if wish.storage_class is None else wish.storage_class
+        found = facts.get(STORAGE_CLASS, name) if name else None
+        if found and found.provisions:
+            yield Tie(f"the StorageClass {name:.100}", found.terms)
+        elif facts.is_listed(STORAGE_CLASS):
+            raise UnreadError(f"podfit does not know which volume {wish.subject} will get")
+
+
+def _own_claims(pod: Pod, count: int, namespace: str, facts: Facts) -> list[str]:
+    """Each pod of a StatefulSet has its own, so they tie the template only if it makes one pod."""
+    names = (f"{template.prefix}0" for template in pod.needs.claim_templates if template.prefix)
+    return [name for name in names if count == 1 and name in facts.within(CLAIM, namespace)]
+
+
+def _default_class(facts: Facts) -> str:
+    spend(len(facts.within(STORAGE_CLASS)))
+    names = [name for name, found in facts.each(STORAGE_CLASS) if found.is_default]
+    return names[0] if len(names) == 1 else ""
+
+
+def tied(selection: Selection, found: Sequence[Tie], inventory: Inventory) -> Selection:
+    """A driver labels a node once it runs there, so its own keys count only if Nodes have them."""
+    keys = inventory.fleet.index.keys if inventory.fleet else ()
+    terms = selection.terms
+    for tie in (tie for tie in found if tie.terms != ANYWHERE):
+        spend(5 * len(tie.terms) * sum(1 + len(term) for term in terms))
+        known = [[p for p in term if p[0] in keys or is_standard(p[0])] for term in tie.terms]
+        joined = list(dict.fromkeys(term_of([*own, *more]) for own in terms for more in known))
+        possible = [term for term in joined if all(wanted.possible for _, wanted in term)]
+        if len(possible) <= _MAX_TERMS:
+            terms = tuple(possible or joined[:1])
+    return selection if terms is selection.terms else replace(selection, terms=terms)
+
+
+def is_standard(key: str) -> bool:
+    return in_domains(key, ("kubernetes.io",))
