@@ -6,11 +6,17 @@ from webhook.capacity.inventory import CAPACITY_KINDS, take_inventory
 from webhook.cli.results import context_of
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import Context, judge
+from webhook.facts.holders import read_holder
+from webhook.facts.kinds import FACT_KINDS
 from webhook.policy.loader import load_policy
 from webhook.workloads.kinds import kind_of
 from webhook.workloads.reader import read_workload
 
-_CAPACITY_READERS = {kind.name: kind.read for kind in CAPACITY_KINDS}
+_CAPACITY_READERS = {
+    **{kind.name: kind.read for kind in CAPACITY_KINDS},
+    **{kind.name: kind.reduce for kind in FACT_KINDS},
+    "Pod": read_holder,
+}
 
 
 def workload_of(data):

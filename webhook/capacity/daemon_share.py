@@ -56,7 +56,7 @@ def less(node_types: Sequence[NodeType], daemons: Sequence[Daemon]) -> tuple[Nod
     taken: dict[str, int] = {}
     for daemon in daemons:
         add_to(taken, daemon.requests)
-    figures = listing(f"{format_amount(n, taken[n])} of {n}" for n in (CPU, MEMORY) if n in taken)
+    figures = listing(f"{n} {format_amount(n, taken[n])}" for n in (CPU, MEMORY) if n in taken)
     remark = f"once the system and its DaemonSets ({figures or 'pods'}) have taken their part"
     return tuple(replace(t, room=_less(t, taken), remark=remark) for t in node_types)
 

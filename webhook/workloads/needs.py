@@ -16,7 +16,7 @@ def read_needs(spec: wire.PodSpec, own: Sequence[wire.ClaimTemplate], workload: 
     replaced = set(map(_name, own))
     for volume in spec.volumes or ():
         if volume.persistent_volume_claim and str(volume.name) not in replaced:
-            claims.append(volume.persistent_volume_claim.claim_name)
+            claims.append(volume.persistent_volume_claim.claim_name or "")
         elif volume.ephemeral and volume.ephemeral.volume_claim_template:
             templates.append(_template(volume.ephemeral.volume_claim_template, ""))
     devices = spec.resource_claims

@@ -97,7 +97,7 @@ class Toleration(_Part):
 
 
 class ClaimName(_Part):
-    claim_name: str = ""
+    claim_name: str | None = None
 
 
 class ClaimSpec(_Part):
