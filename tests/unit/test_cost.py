@@ -8,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from harness import costly
-from harness.objects import GPU, L4, node, pod, policy, review, stateful_set
+from harness.objects import GPU, L4, deployment, node, pod, policy, review, stateful_set
 from tests.support.judging import outcome, snapshot_of, workload_of
 from webhook.capacity import remembered
 from webhook.capacity.inventory import take_inventory
@@ -16,6 +16,7 @@ from webhook.capacity.node_reader import read_node
 from webhook.engine import verdict
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import judge
+from webhook.facts.kinds import DAEMON_SET
 from webhook.model.label_index import LabelIndex
 from webhook.runtime.state import State
 from webhook.server.admission import mutate, validate
@@ -85,6 +86,8 @@ def test_a_workload_of_several_roles_stops_at_the_first_source_that_fits(state):
     ("subject", "rule"), [(pod(gpus=16), "gpu-limit"), (stateful_set(401, gpus=1), "gpu-total")]
 )
 def test_the_budget_is_enough_to_prove_a_denial_against_fifty_pools(state, subject, rule):
+    agents = (deployment(name=f"agent-{n}", kind="DaemonSet") for n in range(20))
+    state.snapshot = state.snapshot.with_facts([*map(DAEMON_SET.reduce, agents)])
     assert validate(request_for(subject), state).status.message.startswith(rule)
 
 

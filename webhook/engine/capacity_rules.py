@@ -11,11 +11,14 @@ from webhook.engine.fit import diagnose
 from webhook.engine.quick_fit import quick_fit, surely_run_together
 from webhook.engine.role_totals import RolePods, gang_gpu_total, joint_gpu_total, joint_partial_fit
 from webhook.engine.snapshot import Snapshot, Survey
+from webhook.model.budget import attempt
 from webhook.model.demand import Demand, Workload
 from webhook.model.findings import ESTIMATED, GPU_RULES, Problem, Rule
 
 # Roles are compared with one another, and one thread serves all requests.
 _MAX_ROLES = 32
+# The search for a quick yes must leave most of the budget to a denial.
+_QUICK_STEPS = 10_000
 
 
 class Assessment(NamedTuple):
@@ -44,11 +47,7 @@ def assess_capacity(workload: Workload, snapshot: Snapshot, found: Assessment) -
                 f"{_prefix(demand)}podfit does not model its {demand.pod.unmodelled}"
             )
         judged.append(demand)
-    likely = [(d, snapshot.likely_survey(d, workload)) for d in judged]
-    if len(likely) == 1:
-        if _fits_quickly(*likely[0], workload, found):
-            return
-    elif surely_run_together([(d.pod, survey, d.most) for d, survey in likely]):
+    if _likely_fit(judged, workload, snapshot, found):
         return
     # A pod that is not judged may be one of the gang, and costs no known GPU.
     gang = workload.gang - sum(d.most for d in demands) + sum(d.most for d in judged)
@@ -57,8 +56,18 @@ def assess_capacity(workload: Workload, snapshot: Snapshot, found: Assessment) -
     _assess_roles(proven, workload, gang, found.problems, None)
     if not any(map(_settles_it, found.problems)):
         estimated: list[Problem] = []
+        likely = [(demand, snapshot.likely_survey(demand, workload)) for demand in judged]
         _assess_roles(likely, workload, gang, estimated, found.unknown)
         found.problems[:] = _with_estimates(found.problems, estimated)
+
+
+def _likely_fit(
+    demands: list[Demand], workload: Workload, snapshot: Snapshot, found: Assessment
+) -> bool:
+    likely = [(demand, snapshot.likely_survey(demand, workload)) for demand in demands]
+    if len(likely) == 1:
+        return attempt(_QUICK_STEPS, lambda: _fits_quickly(*likely[0], workload, found))
+    return surely_run_together([(d.pod, survey, d.most) for d, survey in likely])
 
 
 def _prefix(demand: Demand) -> str:

@@ -43,6 +43,20 @@ def spend(steps: int) -> None:
         raise OverBudgetError
 
 
+def attempt(steps: int, work: Callable[[], bool]) -> bool:
+    """The work's answer, or False if it takes more than these steps of the budget."""
+    budget = _current.get()
+    held_back = max(0, budget.left - steps)
+    budget.left -= held_back
+    try:
+        return work()
+    except OverBudgetError:
+        budget.left = 0
+        return False
+    finally:
+        budget.left += held_back
+
+
 class Space:
     """Memory for some memos. When it is full they all forget, so a hit needs no bookkeeping."""
 
