@@ -35,6 +35,7 @@ def missing(
         facts.get(kind, name, namespace)
         return
     others = facts.within(kind, namespace)
+    spend(20 + (0 if kind.namespaced else len(others)))
     close = nearest(name[:100], others) if len(others) < 50 else None
     hint = f"Did you mean {close}? " if close else ""
     if others and not (close or kind.namespaced):

@@ -31,8 +31,9 @@ def _problems(workload: Workload, facts: Facts) -> Iterator[Problem]:
     if not (name and (queue := facts.get(CLUSTER_QUEUE, name))):
         return
     whole = not workload.admitted_apart
+    knows_lenders = not queue.cohort or (facts.is_listed(COHORT) and facts.is_listed(CLUSTER_QUEUE))
     for resource, by_flavor in queue.shares.items():
-        ceilings = [_ceiling(queue, resource, *entry, facts) for entry in by_flavor.items()]
+        spend(2 + 3 * len(workload.demands) + len(by_flavor))
         roles = [
             (
                 min(demand.least, workload.fewest_admitted or UNBOUNDED),
@@ -41,9 +42,13 @@ def _problems(workload: Workload, facts: Facts) -> Iterator[Problem]:
             for demand in workload.demands
             if not demand.alone
         ]
+        # Most workloads fit without borrowing, and a cohort may have hundreds of queues.
+        if sum(n * each for n, each in roles) <= max(x.nominal for x in by_flavor.values()):
+            continue
+        ceilings = [_ceiling(queue, resource, *entry, facts) for entry in by_flavor.items()]
         # All the pods of one role get one flavor.
-        asked = [(n if whole else min(n, 1), each, max(ceilings)) for n, each in roles]
-        totals = [(n, n * each, most) for n, each, most in asked]
+        asked, largest = [(n if whole else min(n, 1), each) for n, each in roles], max(ceilings)
+        totals = [(n, n * each, largest) for n, each in asked]
         totals.append((sum(n for n, _ in roles), sum(n * each for n, each in roles), sum(ceilings)))
         for position, (pods, needed, most) in enumerate(totals):
             if needed > most:
@@ -56,9 +61,7 @@ def _problems(workload: Workload, facts: Facts) -> Iterator[Problem]:
                     f"{format_amount(resource, most)}{borrowed}",
                     most / needed - (not is_partial),
                     fix="Request less, use another queue, or ask an administrator for more quota.",
-                    doubt=""
-                    if not queue.cohort or facts.is_listed(COHORT)
-                    else "a Cohort may have more to lend",
+                    doubt="" if knows_lenders else "a Cohort may have more to lend",
                 )
                 return
 

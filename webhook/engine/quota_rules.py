@@ -1,13 +1,14 @@
 """`over-quota`, for a namespace's ResourceQuotas and LimitRanges."""
 
 from collections.abc import Iterator, Mapping, Sequence
+from typing import NamedTuple
 
 from webhook.engine import phrases
 from webhook.facts.kinds import LIMIT_RANGE, PRIORITY_CLASS, QUOTA
 from webhook.facts.quotas import Bounds, Quota
 from webhook.facts.store import Facts
 from webhook.model.budget import spend
-from webhook.model.containers import total_of
+from webhook.model.containers import add_to, total_of
 from webhook.model.demand import Container, Demand, Pod, Workload
 from webhook.model.findings import Problem, Rule
 from webhook.model.quantity import UNIT, format_amount
@@ -18,12 +19,26 @@ _SCOPES = ("BestEffort", "NotBestEffort", "Terminating", "NotTerminating", "Prio
 _ASK = "ask an administrator to raise"
 
 
+class _Charge(NamedTuple):
+    """What one pod of a role counts against quotas."""
+
+    demand: Demand
+    requests: Mapping[str, int]
+    limits: Mapping[str, int]
+
+
 def quota_problems(workload: Workload, facts: Facts) -> Iterator[Problem]:
-    for name, quota in () if workload.is_admitted else facts.each(QUOTA, workload.ref.namespace):
-        spend(5 * len(workload.demands))
+    namespace = workload.ref.namespace
+    if workload.is_admitted or not facts.within(QUOTA, namespace):
+        return
+    # Without all the defaults, it is not known what a pod counts.
+    spend(len(list(facts.each(LIMIT_RANGE, namespace))))
+    charges = [_charge(demand) for demand in workload.demands if demand.pod.containers]
+    for name, quota in facts.each(QUOTA, namespace):
+        spend((5 + 3 * len(quota.hard) + len(quota.scopes)) * (1 + len(charges)))
         if not all(scope in _SCOPES for scope, _ in quota.scopes):
             continue
-        inside = [d for d in workload.demands if matches(quota.scopes, _scopes_of(d.pod, facts))]
+        inside = [c for c in charges if matches(quota.scopes, _scopes_of(c.demand.pod, facts))]
         found = (_against(name, key, quota, inside, workload, facts) for key in quota.hard)
         if problem := min(filter(None, found), key=lambda p: (p.optional, p.fitting), default=None):
             yield problem
@@ -40,9 +55,22 @@ def _scopes_of(pod: Pod, facts: Facts) -> dict[str, str | None]:
     }
 
 
-def _use(pod: Pod, key: str) -> int:
-    """What one pod counts against an entry of a quota."""
-    spend(3 + len(pod.containers))
+def _charge(demand: Demand) -> _Charge:
+    pod, whole = demand.pod, _summed(demand.pod.containers)
+    overhead = {n: max(0, x - whole.requests.get(n, 0)) for n, x in pod.requests.items()}
+    # A RuntimeClass's overhead counts as a limit too, but only where the pod has one.
+    limits = {n: x + overhead.get(n, 0) for n, x in whole.limits.items() if x}
+    requests = dict(whole.requests)
+    add_to(requests, overhead)
+    return _Charge(demand, requests, limits)
+
+
+def _summed(containers: Sequence[Container]) -> Container:
+    spend(sum(2 + (len(c.requests) + len(c.limits)) // 4 for c in containers))
+    return Container(total_of(containers), total_of(containers, limits=True))
+
+
+def _use(charge: _Charge, key: str) -> int:
     if key in (PODS, "count/pods"):
         return UNIT
     side, _, name = (
@@ -50,16 +78,15 @@ def _use(pod: Pod, key: str) -> int:
     )
     if is_extended(name) and side != "requests":
         return 0
-    total = total_of(pod.containers, limits=side == "limits").get(name, 0)
-    return total if side == "limits" else max(total, pod.requests.get(name, 0))
+    return (charge.limits if side == "limits" else charge.requests).get(name, 0)
 
 
 def _against(
-    name: str, key: str, quota: Quota, demands: Sequence[Demand], workload: Workload, facts: Facts
+    name: str, key: str, quota: Quota, charges: Sequence[_Charge], workload: Workload, facts: Facts
 ) -> Problem | None:
     hard, resource = quota.hard[key], key.removeprefix("requests.").removeprefix("limits.")
     ceiling = f"the ResourceQuota {name} allows {format_amount(resource, hard)} {key}"
-    uses = [(demand, _use(demand.pod, key)) for demand in demands]
+    uses = [(charge.demand, _use(charge, key)) for charge in charges]
     for demand, use in sorted(uses, key=lambda pair: not pair[0].least):
         role, optional = f"{demand.role}: " if demand.role else "", not demand.least
         if resource in (CPU, MEMORY) and _is_unstated(demand.pod, key, resource):
@@ -93,6 +120,7 @@ def _against(
 
 
 def _is_unstated(pod: Pod, key: str, resource: str) -> bool:
+    spend(len(pod.containers) // 2)
     if any(container.part == "pod" for container in pod.containers):
         return False
     is_limit = key.startswith("limits.")
@@ -103,7 +131,9 @@ def range_problems(workload: Workload, facts: Facts) -> Iterator[Problem]:
     namespace = workload.ref.namespace
     # With several, a default may be another than the one that podfit took.
     is_alone = len(facts.within(LIMIT_RANGE, namespace)) == 1
-    for name, entries in () if workload.is_admitted else facts.each(LIMIT_RANGE, namespace):
+    # All are read first: one that cannot be may give what another wants.
+    for name, entries in () if workload.is_admitted else list(facts.each(LIMIT_RANGE, namespace)):
+        spend(2 * len(workload.demands))
         for demand in (demand for demand in workload.demands if demand.pod.containers):
             breaches = (text for entry in entries for text in _breaches(demand.pod, entry, name))
             if cause := next(breaches, ""):
@@ -118,11 +148,14 @@ def range_problems(workload: Workload, facts: Facts) -> Iterator[Problem]:
 
 def _breaches(pod: Pod, bounds: Bounds, name: str) -> Iterator[str]:
     parts = [container for container in pod.containers if container.part != "pod"]
-    if bounds.of == "Pod":
-        parts = [Container(total_of(pod.containers), total_of(pod.containers, limits=True))]
     subject, source = f"a {bounds.of.lower()}", f"the LimitRange {name}"
+    if bounds.of == "Pod":
+        parts = [_summed(pod.containers)]
+    elif pod.containers[-1].part == "pod":
+        for resource in _overfilled(pod.containers[-1], parts, bounds):
+            yield f"{source} gives its containers more {resource} than the pod's own resources"
     for part in parts:
-        spend(5 + len(bounds.most) + len(bounds.least) + len(bounds.default_limits))
+        spend(5 + sum(map(len, (bounds.most, bounds.least, bounds.default_limits, bounds.ratios))))
         for resource, most in bounds.most.items():
             asked = max(part.requests.get(resource, 0), part.limits.get(resource, 0))
             allows = f"{source} allows at most {format_amount(resource, most)}"
@@ -131,9 +164,11 @@ def _breaches(pod: Pod, bounds: Bounds, name: str) -> Iterator[str]:
             elif resource not in part.limits:
                 yield f"{subject} has no limit of {resource}, but {allows}"
         for resource, least in bounds.least.items():
-            if (asked := part.requests.get(resource, 0)) < least:
+            # A Pod's limit is below its request if some of its containers have none.
+            asked = min(part.requests.get(resource, 0), part.limits.get(resource, least))
+            if asked < least:
                 wants = f"{source} wants at least {format_amount(resource, least)}"
-                yield f"{subject} requests {phrases.amount(resource, asked)}, but {wants}"
+                yield f"{subject} asks for {phrases.amount(resource, asked)}, but {wants}"
         for resource in _above(part.requests, part.limits, bounds.default_limits):
             asked_for = phrases.amount(resource, part.requests[resource])
             limit = format_amount(resource, part.limits[resource])
@@ -145,6 +180,18 @@ def _breaches(pod: Pod, bounds: Bounds, name: str) -> Iterator[str]:
                     f"{source} wants {subject} to have a limit of {resource} of at most "
                     f"{ratio / UNIT:g} times its request"
                 )
+
+
+def _overfilled(own: Container, parts: Sequence[Container], bounds: Bounds) -> Iterator[str]:
+    """Defaults take no heed of pod-level resources, and the API server then refuses the pod."""
+    asked = _summed(parts).requests
+    for name in (CPU, MEMORY):
+        default = bounds.default_limits.get(name, 0)
+        is_given = any(c.part == "main" and c.limits.get(name) == default for c in parts)
+        total = asked.get(name, 0) if name in bounds.default_requests else 0
+        over_limit = is_given and default > own.limits.get(name, default)
+        if over_limit or total > own.requests.get(name, total):
+            yield name
 
 
 def _above(

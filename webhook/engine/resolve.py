@@ -7,11 +7,10 @@ from msgspec.structs import replace
 from webhook.capacity.inventory import Inventory
 from webhook.facts.classes import RuntimeClass
 from webhook.facts.kinds import LIMIT_RANGE, RUNTIME_CLASS
-from webhook.facts.quotas import Bounds
-from webhook.facts.store import Facts
+from webhook.facts.store import Facts, Unreadable
 from webhook.model.budget import spend
 from webhook.model.containers import add_to, total_of
-from webhook.model.demand import Pod, Selection, Workload
+from webhook.model.demand import Container, Pod, Selection, Workload
 from webhook.model.requirements import one_of, term_of
 from webhook.model.resources import is_extended
 from webhook.policy.policy import Policy
@@ -22,10 +21,10 @@ def admitted(workload: Workload, facts: Facts) -> Workload:
     ranges = () if workload.is_admitted else facts.within(LIMIT_RANGE, workload.ref.namespace)
     if not (ranges or any(demand.pod.needs.runtime_class for demand in workload.demands)):
         return workload
-    bounds = [b for found in facts.readable(LIMIT_RANGE, workload.ref.namespace) for b in found]
+    defaults = _defaults(facts, workload.ref.namespace) if ranges else None
     demands = []
     for demand in workload.demands:
-        pod = _with_defaults(demand.pod, bounds) if ranges else demand.pod
+        pod = _with_defaults(demand.pod, defaults) if defaults else demand.pod
         runtime = facts.within(RUNTIME_CLASS).get(pod.needs.runtime_class)
         if workload.is_admitted:
             runtime = RuntimeClass({}, (), {})
@@ -35,10 +34,23 @@ def admitted(workload: Workload, facts: Facts) -> Workload:
     return replace(workload, demands=tuple(demands))
 
 
-def _with_defaults(pod: Pod, bounds: list[Bounds]) -> Pod:
-    requests = _lowest(entry.default_requests for entry in bounds)
-    limits = _lowest(entry.default_limits for entry in bounds)
-    spend(len(pod.containers) * (5 + len(requests)) + len(bounds))
+def _defaults(facts: Facts, namespace: str) -> Container | None:
+    """None if podfit cannot tell them: a guess could be too high, and end in a denial."""
+    ranges = facts.within(LIMIT_RANGE, namespace)
+    spend(len(ranges))
+    if any(isinstance(x, Unreadable) for x in ranges.values()):
+        return None
+    bounds = [entry for found in facts.readable(LIMIT_RANGE, namespace) for entry in found]
+    spend(sum(2 + len(entry.default_requests) for entry in bounds))
+    return Container(
+        _lowest(entry.default_requests for entry in bounds),
+        _lowest(entry.default_limits for entry in bounds),
+    )
+
+
+def _with_defaults(pod: Pod, defaults: Container) -> Pod:
+    requests, limits = defaults.requests, defaults.limits
+    spend(len(pod.containers) * (5 + len(requests)))
     containers = tuple(
         replace(c, requests={**requests, **c.requests}, limits={**limits, **c.limits})
         if c.part != "pod"
@@ -62,6 +74,7 @@ def _lowest(defaults: Iterable[Mapping[str, int]]) -> dict[str, int]:
 
 def _with_runtime(pod: Pod, runtime: RuntimeClass) -> Pod:
     own = pod.selection
+    spend(len(runtime.tolerations) + len(runtime.overhead))
     selection = replace(
         _narrowed(own, runtime.selector),
         tolerations=tuple(dict.fromkeys((*own.tolerations, *runtime.tolerations))),

@@ -99,8 +99,13 @@ def _assess(workload: Workload, snapshot: Snapshot, context: Context) -> Assessm
     others = [p for p in found.problems if p.rule not in rules]
     if Rule.VOLUME_CONFLICT in rules:
         others = [problem for problem in others if problem.doubt != ESTIMATED]
-    doubted = (replace(problem, doubt=problem.doubt or context.outdated) for problem in others)
-    return Assessment([*doubted, *dict.fromkeys(own)], found.unknown)
+    # Of the pod's own findings, only this one rests on the sources.
+    own = [_doubted(p, context) if p.rule is Rule.VOLUME_CONFLICT else p for p in own]
+    return Assessment([*(_doubted(p, context) for p in others), *dict.fromkeys(own)], found.unknown)
+
+
+def _doubted(problem: Problem, context: Context) -> Problem:
+    return replace(problem, doubt=problem.doubt or context.outdated)
 
 
 def _assess_nodes(

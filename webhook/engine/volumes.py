@@ -78,7 +78,7 @@ def tied(selection: Selection, found: Sequence[Tie], inventory: Inventory) -> Se
     keys = inventory.fleet.index.keys if inventory.fleet else ()
     terms = selection.terms
     for tie in (tie for tie in found if tie.terms != ANYWHERE):
-        spend(5 * len(tie.terms) * sum(1 + len(term) for term in terms))
+        spend(5 * sum(1 + len(t) // 4 for t in tie.terms) * sum(1 + len(term) for term in terms))
         known = [[p for p in term if p[0] in keys or is_standard(p[0])] for term in tie.terms]
         joined = list(dict.fromkeys(term_of([*own, *more]) for own in terms for more in known))
         possible = [term for term in joined if all(wanted.possible for _, wanted in term)]

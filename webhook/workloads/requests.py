@@ -4,7 +4,7 @@ from webhook.documents.errors import FieldPath, UnknownValueError
 from webhook.model.containers import add_to, total_of
 from webhook.model.demand import Container
 from webhook.model.quantity import UNIT, parse_quantity
-from webhook.model.resources import is_extended
+from webhook.model.resources import CPU, MEMORY, is_extended
 from webhook.workloads import wire
 
 _NONE: dict[str, int] = {}
@@ -21,12 +21,15 @@ def effective_requests(
     for index, container in enumerate(spec.init_containers or ()):
         part = "sidecar" if container.restart_policy == "Always" else "init"
         containers.append(_container(container.resources, (*path, "initContainers", index), part))
-    if spec.resources:
+    if spec.resources and (spec.resources.requests or spec.resources.limits):
         # A pod-level request replaces the containers' sum. A pod-level limit stands in for
         # it only where no container asks for that resource.
         own, asked = _container(spec.resources, path, "pod"), total_of(containers)
         named = spec.resources.requests or ()
         requests = {n: x for n, x in own.requests.items() if n not in asked or n in named}
+        if own.limits:
+            # The API server fixes these before a LimitRange adds to the containers.
+            requests = {n: asked[n] for n in (CPU, MEMORY) if n in asked} | requests
         containers.append(Container(requests, own.limits, "pod"))
     total = dict(containers[0].requests) if len(containers) == 1 else total_of(containers)
     if spec.overhead:
