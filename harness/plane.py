@@ -14,7 +14,9 @@ from harness.certificates import write_certificates
 from harness.programs import program
 from webhook.workloads.kinds import kind_of
 
-_CONTROLLERS = "deployment,replicaset,job,cronjob,statefulset,daemonset,horizontalpodautoscaling"
+_CONTROLLERS = (
+    "deployment,replicaset,job,cronjob,statefulset,daemonset,horizontalpodautoscaling,resourcequota"
+)
 
 
 class Reply(NamedTuple):
