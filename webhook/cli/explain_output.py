@@ -18,6 +18,7 @@ _CONCLUSIONS = {
         "yellow",
     ),
     "unknown": ("Unknown: no finding rules it out, but podfit cannot see a node for it.", "yellow"),
+    "held": ("Held.", "yellow"),
     "placed": ("Placed: it already has a node.", "green"),
     "fits": ("Fits: a source can run it.", "green"),
 }
@@ -56,5 +57,5 @@ def print_explanation(explanation: Explanation) -> None:
         terminal.item("fix", fix)
     if explanation.ignored:
         terminal.item("note", f"the policy ignores {listing(p.rule for p in explanation.ignored)}")
-    if said := next((message for _, message in waiting if message), ""):
+    if said := next((item.message for item in waiting if item.message), ""):
         terminal.item("note", f"the scheduler says: {said}")

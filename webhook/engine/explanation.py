@@ -2,107 +2,174 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from functools import cached_property
 
 from msgspec.structs import replace
 
+from webhook.engine.conclusion import STUCK, Conclusion, Evidence, Shortage, conclude
 from webhook.engine.context import Context
+from webhook.engine.signals import Signal
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.source_fits import Fit, SourceFit, cannot_tell, overall, source_fits
 from webhook.engine.verdict import injected, judge
+from webhook.engine.waiting import Waiting, as_it_is, problems_of, samples
 from webhook.model.demand import Workload
-from webhook.model.findings import Outlook, Problem, Verdict
+from webhook.model.findings import Action, Outlook, Problem, Rule, Verdict
 from webhook.model.taints import Taint
-from webhook.model.text import listing
+from webhook.model.text import listing, printable
 
-
-class Waiting(NamedTuple):
-    """A Pod that has no node, and what the scheduler says of it."""
-
-    pod: Workload
-    message: str
+__all__ = ["Explanation", "Signal", "Waiting", "explain"]
 
 
 @dataclass(frozen=True)
 class Explanation:
+    """Each part is worked out when it is first asked for: `audit` needs only the conclusion."""
+
     workload: Workload
-    verdict: Verdict
-    roles: list[tuple[str, list[SourceFit]]]
-    # True if it is an autoscaler, and no source can run its target.
-    target_is_hopeless: bool
+    snapshot: Snapshot
+    context: Context
     waiting: Sequence[Waiting]
+    signals: Sequence[Signal]
+    # One waiting Pod of each sort.
+    samples: Sequence[Workload]
     # Tolerations that its waiting pods should have been given, and were not.
     uninjected: tuple[Taint, ...]
 
-    @property
-    def ignored(self) -> list[Problem]:
-        found = {finding.rule for finding in self.verdict.findings}
-        return [problem for problem in self.verdict.problems if problem.rule not in found]
+    @cached_property
+    def verdict(self) -> Verdict:
+        return judge(self.workload, self.snapshot, self.context)
+
+    @cached_property
+    def roles(self) -> list[tuple[str, list[SourceFit]]]:
+        workload, judged = self.workload, self._target or self.workload
+        if self.snapshot.kinds.traits(workload).follows_nodes:
+            return [("", cannot_tell(f"a {workload.ref.kind} follows the nodes"))]
+        if not judged.demands:
+            return [("", cannot_tell(workload.unjudged or "no pod template was read"))]
+        return [(d.role, source_fits(judged, d, self.snapshot)) for d in judged.demands]
+
+    @cached_property
+    def conclusion(self) -> Conclusion:
+        workload = self.workload
+        is_new = not workload.resource_version
+        evidence = Evidence(
+            workload,
+            self._heeded,
+            self.waiting,
+            self.signals,
+            self._what_is_full,
+            self._doubt,
+            will_queue=is_new and workload.queued and self.snapshot.policy.kueue,
+            is_surging=self._is_surging(),
+        )
+        return conclude(evidence)
 
     @property
     def state(self) -> str:
-        workload = self.workload
-        if workload.ref.kind == "Pod" and not self.waiting and workload.demands[0].pod.pinned:
-            return "placed"
-        outlooks = _outlooks(self.verdict) | ({Outlook.NEVER} if self.target_is_hopeless else set())
-        for outlook in Outlook:
-            if outlook in outlooks:
-                return outlook.value
-        # To ignore a problem is not to say that the pods fit.
-        doubted = any(problem.rule.outlook for problem in self.ignored)
-        if (
-            doubted
-            or self.verdict.unknown
-            or any(overall(fits) is not Fit.FITS for _, fits in self.roles)
-        ):
-            return "unknown"
-        return "waiting" if self.waiting else "fits"
+        return self.conclusion.state
+
+    @property
+    def rule(self) -> str | None:
+        return self.conclusion.rule.value if self.conclusion.rule else None
+
+    @property
+    def message(self) -> str:
+        cause = self.conclusion.message
+        return printable(f"{cause}; {self._missed}" if self._missed else cause)
 
     @property
     def is_stuck(self) -> bool:
-        return self.state in (Outlook.NEVER, Outlook.PARTIAL)
+        return self.state in STUCK
+
+    @property
+    def ignored(self) -> list[Problem]:
+        return [problem for problem in self._problems if problem not in self._heeded]
 
     @property
     def fixes(self) -> list[str]:
-        ignored = self.ignored
-        fixes = [problem.message for problem in self.verdict.problems if problem not in ignored]
-        if self.uninjected and self.state != "waiting":
-            taints = listing(map(str, self.uninjected), most=8)
+        fixes = [problem.message for problem in self._heeded if self._is_to_the_point(problem)]
+        if self._missed:
             fixes.append(
-                f"its pods lack a toleration for {taints}. podfit adds that to new pods, so with "
+                f"{self._missed}. podfit adds that to new pods, so with "
                 "podfit in force (see `podfit doctor`) it is enough to make them again."
             )
         return fixes
 
+    def _is_to_the_point(self, problem: Problem) -> bool:
+        # These two would send the reader the wrong way if the cause is another.
+        is_aside = problem.rule in (Rule.ROLLOUT_STALL, Rule.BUSY)
+        return not is_aside or problem.rule is self.conclusion.rule or self.state == "fits"
+
+    @property
+    def _missed(self) -> str:
+        if not self.uninjected or self.state in ("waiting", "held"):
+            return ""
+        return f"its pods lack a toleration for {listing(map(str, self.uninjected), most=8)}"
+
+    @property
+    def _target(self) -> Workload | None:
+        peak = self.workload.peak
+        return self.context.find(peak.target) if peak and peak.target else None
+
+    @cached_property
+    def _problems(self) -> list[Problem]:
+        """Its own, then those that only its pods or its target show."""
+        own = sorted(self.verdict.problems, key=lambda problem: list(Rule).index(problem.rule))
+        pods = [pod for pod in self.samples if pod.ref != self.workload.ref]
+        others = [p for p in problems_of(pods, self.snapshot, self.context) if _binds_a_pod(p)]
+        if self.workload.ref.kind == "Pod" and self.waiting:
+            own = list(filter(_binds_a_pod, own))
+        if (target := self._target) and any(overall(fits) is Fit.NEVER for _, fits in self.roles):
+            found = judge(target, self.snapshot, self.context).problems
+            others += [problem for problem in found if problem.outlook is Outlook.NEVER]
+        raised = {problem.rule for problem in own}
+        return own + [problem for problem in others if problem.rule not in raised]
+
+    @cached_property
+    def _heeded(self) -> list[Problem]:
+        action_for, namespace = self.snapshot.policy.action_for, self.workload.ref.namespace
+        return [p for p in self._problems if action_for(p.rule, namespace) is not Action.IGNORE]
+
+    def _doubt(self) -> str:
+        # To ignore a problem is not to say that the pods fit.
+        ignored = (f"{p.cause}, which the policy ignores" for p in self.ignored if p.outlook)
+        unseen = (
+            "podfit cannot see a node for it"
+            for _, fits in self.roles
+            if overall(fits) is not Fit.FITS
+        )
+        return next(iter([*ignored, *self.verdict.unknown, *unseen]), "")
+
+    def _what_is_full(self) -> list[Shortage]:
+        return []
+
+    def _is_surging(self) -> bool:
+        if not (self.waiting and any(p.rule is Rule.ROLLOUT_STALL for p in self._heeded)):
+            return False
+        holders = self.snapshot.inventory.holders or ()
+        _, kind, namespace, name = self.workload.ref
+        running = sum((h.namespace, h.kind, h.name) == (namespace, kind, name) for h in holders)
+        return running >= sum(demand.least for demand in self.workload.demands)
+
+
+def _binds_a_pod(problem: Problem) -> bool:
+    """A Pod that exists is past its namespace's quota."""
+    return problem.rule is not Rule.OVER_QUOTA or problem.of_queue
+
 
 def explain(
-    workload: Workload, snapshot: Snapshot, context: Context, waiting: Sequence[Waiting] = ()
+    workload: Workload,
+    snapshot: Snapshot,
+    context: Context,
+    waiting: Sequence[Waiting] = (),
+    signals: Sequence[Signal] = (),
 ) -> Explanation:
+    """`signals` are those of the workload, of its waiting pods, and of the owners between them."""
     # The webhook lets a workload go that is being deleted, but its pods are no nearer to a node.
     workload = replace(workload, deleting=False)
-    uninjected = tuple(dict.fromkeys(t for pod, _ in waiting for t in injected(pod, snapshot)))
+    pods = samples(waiting)
+    uninjected = tuple(dict.fromkeys(t for pod in pods for t in injected(pod, snapshot)))
     if uninjected:
         # These pods were made without podfit, so they are judged as they are.
-        as_they_are = (
-            replace(d, pod=replace(d.pod, wants_injection=False)) for d in workload.demands
-        )
-        workload = replace(workload, demands=tuple(as_they_are))
-    target = context.find(workload.peak.target) if workload.peak and workload.peak.target else None
-    judged = target or workload
-    if snapshot.kinds.traits(workload).follows_nodes:
-        roles = [("", cannot_tell(f"a {workload.ref.kind} follows the nodes"))]
-    elif not judged.demands:
-        roles = [("", cannot_tell(workload.unjudged or "no pod template was read"))]
-    else:
-        roles = [(d.role, source_fits(judged, d, snapshot)) for d in judged.demands]
-    hopeless = (
-        target is not None
-        and any(overall(fits) is Fit.NEVER for _, fits in roles)
-        and Outlook.NEVER in _outlooks(judge(target, snapshot, context))
-    )
-    verdict = judge(workload, snapshot, context)
-    return Explanation(workload, verdict, roles, hopeless, waiting, uninjected)
-
-
-def _outlooks(verdict: Verdict) -> set[Outlook | None]:
-    return {finding.rule.outlook for finding in verdict.findings}
+        workload, pods = as_it_is(workload), list(map(as_it_is, pods))
+    return Explanation(workload, snapshot, context, waiting, signals, pods, uninjected)

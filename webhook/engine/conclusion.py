@@ -1,0 +1,130 @@
+"""From all that is known of a workload, to one state and its cause."""
+
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from webhook.engine import signals
+from webhook.engine.scheduler_words import unmodelled_causes, without_preemption
+from webhook.engine.waiting import Waiting
+from webhook.model.demand import Workload
+from webhook.model.findings import Grade, Outlook, Problem, Rule
+from webhook.model.text import listing
+
+STUCK = (Outlook.NEVER, Outlook.PARTIAL)
+
+
+class Shortage(NamedTuple):
+    """Something that is full."""
+
+    source: str
+    text: str
+
+
+class Conclusion(NamedTuple):
+    state: str
+    message: str
+    rule: Rule | None = None
+    full: Sequence[Shortage] = ()
+
+
+@dataclass(frozen=True)
+class Evidence:
+    workload: Workload
+    # Those that the policy does not ignore, the most important first.
+    problems: Sequence[Problem]
+    waiting: Sequence[Waiting]
+    signals: Sequence[signals.Signal]
+    # These two take work, and most conclusions do without them.
+    what_is_full: Callable[[], Sequence[Shortage]]
+    # Why podfit cannot say that a source could run the pods; empty if it can.
+    doubt: Callable[[], str]
+    # True if Kueue will take it when it is created.
+    will_queue: bool
+    # True if all its replicas have a node, so that a pod that waits is a rollout's extra one.
+    is_surging: bool
+
+
+def _placed(known: Evidence) -> Conclusion | None:
+    workload = known.workload
+    is_pinned = workload.ref.kind == "Pod" and any(d.pod.pinned for d in workload.demands)
+    return Conclusion("placed", "it has a node") if is_pinned and not known.waiting else None
+
+
+def _gravest(problems: Sequence[Problem]) -> Conclusion | None:
+    found = (
+        Conclusion(outlook.value, problem.cause, problem.rule)
+        for outlook in STUCK
+        for problem in problems
+        if problem.outlook is outlook
+    )
+    return next(found, None)
+
+
+def _stuck(known: Evidence) -> Conclusion | None:
+    if not _held(known):
+        return _gravest(known.problems)
+    return _gravest([p for p in known.problems if p.rule.grade is Grade.PROOF and not p.doubt])
+
+
+def _held(known: Evidence) -> Conclusion | None:
+    workload = known.workload
+    # A pod that the scheduler may place is not held, even if its CronJob is suspended by now.
+    if not all(item.gated for item in known.waiting):
+        return None
+    is_stopped = workload.suspended or bool(known.waiting)
+    queue = f"the queue {workload.queue}" if workload.queue else "its queue"
+    reasons = (
+        (known.will_queue or (workload.queued and is_stopped), f"Kueue must admit it from {queue}"),
+        (workload.suspended, "it is suspended"),
+        (is_stopped, "a scheduling gate keeps its pods from the scheduler"),
+    )
+    return next((Conclusion("held", words) for holds, words in reasons if holds), None)
+
+
+def _refused(known: Evidence) -> Conclusion | None:
+    refused = signals.refusal(known.signals)
+    if not refused:
+        return None
+    if quota := signals.full_quota(refused):
+        full = Shortage(f"ResourceQuota {quota.name}", quota.text)
+        message = f"its pods cannot be created: {full.source}: {full.text}"
+        return Conclusion("waiting", message, Rule.OVER_QUOTA, [full])
+    return Conclusion("unknown", f"its pods cannot be created: {refused}")
+
+
+def _unmodelled(known: Evidence) -> Conclusion | None:
+    messages = dict.fromkeys(item.message for item in known.waiting)
+    causes = next(filter(None, map(unmodelled_causes, messages)), None)
+    return Conclusion("unknown", listing(causes)) if causes else None
+
+
+def _busy(known: Evidence) -> Conclusion | None:
+    raised = {problem.rule: problem for problem in known.problems}
+    full = known.what_is_full() if known.waiting or Rule.BUSY in raised else ()
+    if not full:
+        return None
+    if known.is_surging and (stall := raised.get(Rule.ROLLOUT_STALL)):
+        return Conclusion("waiting", stall.cause, stall.rule, full)
+    message = listing((f"{source}: {text}" for source, text in full), most=2)
+    return Conclusion("waiting", message, Rule.BUSY, full)
+
+
+def _unexplained(known: Evidence) -> Conclusion | None:
+    if not known.waiting:
+        return Conclusion("unknown", doubt) if (doubt := known.doubt()) else None
+    if news := signals.autoscaler_news(known.signals):
+        return Conclusion("unknown", news[0])
+    said = next((without_preemption(item.message) for item in known.waiting if item.message), "")
+    ours = known.doubt() or "a source could run it, and podfit cannot show what is full"
+    theirs = f"the scheduler says: {said}" if said else "no scheduler has answered"
+    return Conclusion("unknown", f"{ours}; {theirs}")
+
+
+# The first that has an answer stands.
+_STEPS = (_placed, _stuck, _held, _refused, _unmodelled, _busy, _unexplained)
+
+
+def conclude(known: Evidence) -> Conclusion:
+    answers = (step(known) for step in _STEPS)
+    return next(filter(None, answers), Conclusion("fits", "a source can run it"))

@@ -1,0 +1,89 @@
+"""What the Events of controllers and autoscalers say of pods that do not run."""
+
+import re
+from collections.abc import Sequence
+from typing import NamedTuple
+
+
+class Signal(NamedTuple):
+    """An Event that still holds."""
+
+    reason: str
+    message: str
+    # ISO, in UTC, so that text sorts as time does.
+    time: str = ""
+
+
+class FullQuota(NamedTuple):
+    name: str
+    text: str
+
+
+CREATE_FAILURES = ("FailedCreate", "FailedCreatePod")
+STOCK_OUT = "InsufficientCapacityError"
+NOMINATED = "Nominated"
+# Cluster Autoscaler's reasons, then Karpenter's. A failure comes before what follows from it.
+AUTOSCALER_WORDS = {
+    "FailedScaleUp": "the autoscaler failed to add a node",
+    "NotTriggerScaleUp": "the autoscaler adds no node",
+    "TriggeredScaleUp": "the autoscaler has asked for a node",
+    STOCK_OUT: "Karpenter failed to add a node",
+    "FailedScheduling": "Karpenter adds no node",
+    NOMINATED: "Karpenter has chosen a node",
+}
+# The first that matches stands: Karpenter reports a cloud's quota as insufficient capacity.
+_CLOUD_FAILURES = (
+    (
+        re.compile(
+            r"quota.?exceeded|exceed.{0,80}quota|(Vcpu|Instance)LimitExceeded|MaxSpot", re.I
+        ),
+        "the cloud's quota is used up",
+    ),
+    (
+        re.compile(
+            r"out.of.resources|RESOURCE_POOL_EXHAUSTED|stock.?out|insufficient.?(instance)?capacity"
+            r"|UnfulfillableCapacity|AllocationFailed|SkuNotAvailable",
+            re.I,
+        ),
+        "the cloud is out of stock",
+    ),
+    (
+        re.compile(r"IP.space.exhausted|InsufficientFreeAddresses|SubnetIsFull", re.I),
+        "the subnet has no addresses left",
+    ),
+)
+_FULL_QUOTA = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)")
+_PREAMBLE = re.compile(r'^.*?pods "[^"]*" is forbidden: |^.*?Error creating: ')
+
+
+def refusal(signals: Sequence[Signal]) -> str:
+    """Why the API server last refused one of the workload's pods; empty if it did not."""
+    failures = (signal for signal in signals if signal.reason in CREATE_FAILURES)
+    latest = max(failures, key=lambda signal: signal.time, default=None)
+    return _PREAMBLE.sub("", latest.message) or latest.reason if latest else ""
+
+
+def full_quota(refused: str) -> FullQuota | None:
+    found = _FULL_QUOTA.search(refused)
+    if not found:
+        return None
+    asked, used, limits = (
+        dict(pair.partition("=")[::2] for pair in part.split(",")) for part in found.groups()[1:]
+    )
+    figures = (
+        f"{used.get(name, 0)} of {limit} {name} used, and a pod needs {asked.get(name, 'more')}"
+        for name, limit in limits.items()
+    )
+    return FullQuota(found[1], "; ".join(figures))
+
+
+def autoscaler_news(signals: Sequence[Signal]) -> list[str]:
+    """The latest Event of each reason, in plain words and then in its own; failures first."""
+    latest = {signal.reason: signal for signal in sorted(signals, key=lambda signal: signal.time)}
+    return [_worded(latest[reason]) for reason in AUTOSCALER_WORDS if reason in latest]
+
+
+def _worded(signal: Signal) -> str:
+    causes = [words for pattern, words in _CLOUD_FAILURES if pattern.search(signal.message)]
+    because = f", because {causes[0]}" if causes else ""
+    return f"{AUTOSCALER_WORDS[signal.reason]}{because} ({signal.message.rstrip('.')})"

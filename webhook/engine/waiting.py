@@ -1,0 +1,51 @@
+"""Pods that have no node, and what they show that their template does not."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from msgspec.structs import replace
+
+from webhook.engine.context import Context
+from webhook.engine.snapshot import Snapshot
+from webhook.engine.verdict import judge
+from webhook.model.demand import Workload
+from webhook.model.findings import Problem, Rule
+
+# Each pod of a StatefulSet has its own claims, so they may all differ.
+_MOST_JUDGED = 32
+
+
+class Waiting(NamedTuple):
+    """A Pod that has no node, and what the scheduler says of it."""
+
+    pod: Workload
+    message: str
+    # An ISO time; empty if it is not known.
+    since: str = ""
+    gated: bool = False
+
+
+def as_it_is(workload: Workload) -> Workload:
+    """Without the tolerations that podfit would add."""
+    demands = (replace(d, pod=replace(d.pod, wants_injection=False)) for d in workload.demands)
+    return replace(workload, demands=tuple(demands))
+
+
+def samples(waiting: Sequence[Waiting]) -> list[Workload]:
+    """One Pod of each sort."""
+    sorts = {
+        (d.pod.selection, tuple(d.pod.requests.items()), d.pod.needs): item.pod
+        for item in reversed(waiting)
+        for d in item.pod.demands
+    }
+    chosen = sorted(sorts.values(), key=lambda pod: pod.ref.name)[:_MOST_JUDGED]
+    return [replace(pod, deleting=False) for pod in chosen]
+
+
+def problems_of(pods: Sequence[Workload], snapshot: Snapshot, context: Context) -> list[Problem]:
+    """The first problem of each rule, with the name of the Pod that has it."""
+    found: dict[Rule, Problem] = {}
+    for pod in pods:
+        for problem in judge(pod, snapshot, context).problems:
+            found.setdefault(problem.rule, problem.prefixed(f"for Pod {pod.ref.name}, "))
+    return list(found.values())
