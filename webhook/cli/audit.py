@@ -51,12 +51,12 @@ def command(
         with suppress(InputError):
             in_force = reader.policy() if policy else None
         reader.require_namespace(scope)
-        snapshot = Snapshot(chosen, reader.inventory())
+        snapshot = Snapshot(chosen, reader.inventory(scope))
         listed = reader.workloads(scope, snapshot.kinds)
     workloads = [found.workload for found in listed if not found.finished]
     # A controller's own ReplicaSets, Jobs and Pods would only repeat its findings.
     results = [Result(workload) for workload in workloads if not workload.judged_owner]
-    around = context_of(workloads, complete=not reader.gaps, namespace=scope)
+    around = context_of(workloads, complete=reader.read_all_workloads, namespace=scope)
     judge_all(results, snapshot, around)
     changes = None
     if in_force is not None:

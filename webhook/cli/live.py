@@ -9,7 +9,6 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 from webhook.cli import options, terminal
 from webhook.cluster.api import Api, ApiError
 from webhook.cluster.reading import Reader
-from webhook.documents.errors import InputError
 from webhook.policy.policy import BUILT_IN, Policy
 
 
@@ -40,9 +39,8 @@ def choose_policy(reader: Reader, file: str | None) -> Policy:
     except ApiError as error:
         if error.status != 403:
             raise
-        raise InputError(
-            f"cannot read podfit's policy, so give one with --policy: {error}"
-        ) from None
+        reader.note("podfit's policy, which you may not get; --policy gives one")
+        return BUILT_IN
     if policy is None or policy is BUILT_IN:
         terminal.notice(
             "the cluster has no podfit policy, so no NAP limit is known; `podfit import` makes one"

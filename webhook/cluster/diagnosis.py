@@ -77,7 +77,7 @@ def live_staleness(api: Api) -> list[Staleness]:
     """Only advice, so a policy or Nodes that cannot be read give none, and no error."""
     reader = Reader(api, lambda *_: None)
     try:
-        return staleness(reader.policy() or BUILT_IN, reader.inventory())
+        return staleness(reader.policy() or BUILT_IN, reader.capacity())
     except (ApiError, InputError):
         return []
 

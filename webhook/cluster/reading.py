@@ -2,58 +2,66 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from webhook.capacity.inventory import CAPACITY_KINDS, CapacityItem, Inventory
 from webhook.cluster import capacity_feed, names, target_feed
 from webhook.cluster.api import Api, ApiError, Object, Resource, core
+from webhook.cluster.live_pods import LivePods
+from webhook.cluster.live_workload import LiveWorkload, read_live
 from webhook.cluster.page import Page
 from webhook.cluster.policy_feed import policy_in
 from webhook.cluster.registrations import MUTATING, service_of
 from webhook.documents.errors import FieldError, InputError
 from webhook.documents.field import Field
-from webhook.model.demand import Workload
+from webhook.facts.holders import Holder
+from webhook.facts.kinds import COHORT, FACT_KINDS
+from webhook.facts.store import FactKind, Facts
 from webhook.policy.policy import Policy
-from webhook.workloads.kinds import POD, Kind, Kinds
-from webhook.workloads.reader import read_workload
+from webhook.workloads.kinds import BUILT_IN_KINDS, POD, Kind, Kinds
+
+__all__ = ["LiveWorkload", "Reader"]
 
 # Told what is being read, how many objects have come, and how many there are in all.
 Progress = Callable[[str, int, int], None]
-
-_FINISHED = ("Complete", "Completed", "Failed", "Succeeded")
-
-
-@dataclass(frozen=True)
-class LiveWorkload:
-    workload: Workload
-    uid: str
-    owner_uid: str
-    finished: bool
-    # For a Pod that has no node: what the scheduler says, which may be nothing yet.
-    waiting: str | None = None
 
 
 @dataclass
 class Reader:
     api: Api
     progress: Progress
-    # What could not be read. Whatever depends on it is not judged.
-    gaps: list[str] = field(default_factory=list)
+    # False once a workload or a Pod was missed, after which pod affinity proves nothing.
+    read_all_workloads: bool = True
+    _faults: list[str] = field(default_factory=list)
+    _forbidden: list[str] = field(default_factory=list)
+    _served: set[str] = field(default_factory=set)
+    _pods: LivePods | None = None
+
+    @property
+    def gaps(self) -> list[str]:
+        """What could not be read. Whatever depends on it is not judged."""
+        forbidden = ", ".join(dict.fromkeys(self._forbidden))
+        return self._faults + ([f"you may not list {forbidden}"] if forbidden else [])
+
+    def note(self, gap: str) -> None:
+        self._faults.append(gap)
 
     def _objects(self, resource: Resource) -> Iterator[Object]:
         done = 0
 
         def report(page: Page) -> None:
+            self._served.add(resource.name)
             self.progress(resource.name, done, done + page.metadata.remaining_item_count)
 
         for found in self.api.objects(resource, report):
             done += 1
             yield found
 
-    def _note_gap(self, error: ApiError) -> None:
+    def _note_forbidden(self, error: ApiError, what: str) -> None:
         if error.status != 403:
             raise error
-        self.gaps.append(error.cause)
+        self._forbidden.append(what)
 
     def policy(self) -> Policy | None:
         """The policy in podfit's ConfigMap; None if there is no such ConfigMap."""
@@ -74,47 +82,104 @@ class Reader:
             if name and self.api.find(core("namespaces"), name) is None:
                 raise InputError(f"there is no namespace {name}")
 
-    def inventory(self) -> Inventory:
+    def capacity(self) -> Inventory:
+        """The node sources alone, with no facts and no holders."""
         listed: dict[str, list[CapacityItem | str]] = {}
         for kind in CAPACITY_KINDS:
             try:
                 objects = self._objects(capacity_feed.resource_of(kind))
                 items = (capacity_feed.reduce_capacity(kind, found) for found in objects)
                 listed[kind.name] = [item for item in items if item is not None]
-                self.gaps += [item for item in listed[kind.name] if isinstance(item, str)]
+                self._faults += [item for item in listed[kind.name] if isinstance(item, str)]
             except ApiError as error:
-                self._note_gap(error)
+                if error.status != 403:
+                    raise
+                # The server's own words say who the user is.
+                self.note(error.cause)
         return capacity_feed.inventory_of(listed)
+
+    def inventory(
+        self, namespace: str = "", kinds: Kinds = BUILT_IN_KINDS, *, keep_placed: bool = True
+    ) -> Inventory:
+        """It also reads the workloads of `namespace`, so that Pods are listed only once."""
+        capacity, facts = self.capacity(), Facts()
+        for kind in FACT_KINDS:
+            facts = self._with_facts(facts, kind, namespace)
+        self._pods = LivePods(namespace, kinds, self._owners(namespace, kinds), keep_placed)
+        return replace(capacity, facts=facts, holders=self._holders(self._pods))
 
     def workloads(self, namespace: str, kinds: Kinds) -> list[LiveWorkload]:
         """An empty namespace means all of them."""
-        found: list[LiveWorkload] = []
-        for kind in kinds:
+        pods = self._pods
+        if pods is None or pods.kinds is not kinds or pods.namespace != namespace:
+            pods = LivePods(namespace, kinds, self._owners(namespace, kinds), keep_placed=True)
+            if POD in kinds:
+                self._read_own_pods(pods)
+        return [*pods.kept, *pods.owners.values()]
+
+    def placed_labels(self) -> Iterator[tuple[str, dict[str, str]]]:
+        """Of the Pods that `workloads` leaves out, if `inventory` was told not to keep them."""
+        return self._pods.labels() if self._pods else iter(())
+
+    def _with_facts(self, facts: Facts, kind: FactKind[Any], namespace: str) -> Facts:
+        scopes = ["", namespace] if kind.namespaced and namespace else [""]
+        for scope in scopes:
+            resource = Resource(kind.group, kind.versions, kind.plural, scope)
+            try:
+                listed = [kind.reduce(found) for found in self._objects(resource)]
+            except ApiError as error:
+                if error.status >= 500:
+                    # Such as a CRD whose conversion webhook is down.
+                    self.note(f"{resource.name}: {error.cause}")
+                    break
+                if error.status != 403 or scope == scopes[-1]:
+                    self._note_forbidden(error, kind.plural)
+                continue
+            # Where Cohorts are not served, none can add to what a queue may borrow.
+            is_known = resource.name in self._served or kind is COHORT
+            return facts.with_listed(kind, listed, only_in=scope) if is_known else facts
+        return replace(facts, unread=facts.unread | {kind})
+
+    def _owners(self, namespace: str, kinds: Kinds) -> dict[str, LiveWorkload]:
+        found: dict[str, LiveWorkload] = {}
+        for kind in (kind for kind in kinds if kind is not POD):
             try:
                 for data in self._objects(target_feed.resource_of(kind, namespace)):
                     try:
-                        found.append(_live(kind, data, kinds))
+                        found[data["metadata"]["uid"]] = read_live(kind, data, kinds)
                     except FieldError as error:
-                        self.gaps.append(f"{kind.name} {data['metadata']['name']}: {error}")
+                        self._note_unreadable(kind, data, error)
             except ApiError as error:
-                self._note_gap(error)
+                self._note_forbidden(error, kind.plural)
+                self.read_all_workloads = False
         return found
 
+    def _holders(self, pods: LivePods) -> list[Holder] | None:
+        try:
+            self._read_pods(pods, "")
+        except ApiError as error:
+            self._note_forbidden(error, "pods of all namespaces")
+            if pods.namespace:
+                self._read_own_pods(pods)
+            else:
+                self.read_all_workloads = False
+            return None
+        return pods.holders
 
-def _live(kind: Kind, data: Object, kinds: Kinds) -> LiveWorkload:
-    root = Field(data)
-    status, owners = root["status"], root["metadata"]["ownerReferences"].items()
-    conditions = {c["type"].text(): c for c in status["conditions"].items()}
-    finished = status["phase"].text() in _FINISHED or any(
-        name in conditions and conditions[name]["status"].text() == "True" for name in _FINISHED
-    )
-    waiting = None
-    if kind is POD and not finished and not root["spec"]["nodeName"]:
-        waiting = conditions.get("PodScheduled", Field(None))["message"].text()
-    return LiveWorkload(
-        read_workload(kind, data, kinds=kinds),
-        uid=root["metadata"]["uid"].text(),
-        owner_uid=next((o["uid"].text() for o in owners if o["controller"].flag()), ""),
-        finished=finished,
-        waiting=waiting,
-    )
+    def _read_own_pods(self, pods: LivePods) -> None:
+        try:
+            self._read_pods(pods, pods.namespace)
+        except ApiError as error:
+            self._note_forbidden(error, "pods")
+            self.read_all_workloads = False
+
+    def _read_pods(self, pods: LivePods, namespace: str) -> None:
+        for data in self._objects(core("pods", namespace)):
+            try:
+                pods.add(data)
+            except FieldError as error:
+                self._note_unreadable(POD, data, error)
+
+    def _note_unreadable(self, kind: Kind, data: Object, error: FieldError) -> None:
+        self.note(f"{kind.name} {data['metadata']['name']}: {error}")
+        self.read_all_workloads = False

@@ -1,0 +1,82 @@
+"""A workload as a cluster has it: with its owner, its age, and whether it waits for a node."""
+
+import sys
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from webhook.cluster.api import Object
+from webhook.documents.field import Field
+from webhook.model.demand import Ref, Workload
+from webhook.workloads.autoscalers import group_of
+from webhook.workloads.kinds import POD, Kind, Kinds
+from webhook.workloads.reader import read_workload
+
+_FINISHED = ("Complete", "Completed", "Failed", "Succeeded")
+# Real chains are at most four long; the bound only guards against a cycle of owners.
+_MAX_OWNERS = 8
+
+
+class Owner(NamedTuple):
+    uid: str
+    ref: Ref
+
+
+@dataclass(frozen=True, slots=True)
+class LiveWorkload:
+    workload: Workload
+    uid: str
+    # Its controller, of any kind.
+    owner: Owner | None
+    finished: bool
+    # For a Pod that has no node: what the scheduler says, which may be nothing yet.
+    waiting: str | None = None
+    # An ISO time, or empty.
+    created: str = ""
+    # True for a Pod that has a scheduling gate.
+    gated: bool = False
+
+    @property
+    def owner_uid(self) -> str:
+        return self.owner.uid if self.owner else ""
+
+
+def read_live(kind: Kind, data: Object, kinds: Kinds) -> LiveWorkload:
+    root = Field(data)
+    status = root["status"]
+    conditions = {c["type"].text(): c for c in status["conditions"].items()}
+    finished = status["phase"].text() in _FINISHED or any(
+        name in conditions and conditions[name]["status"].text() == "True" for name in _FINISHED
+    )
+    waiting = None
+    if kind is POD and not finished and not root["spec"]["nodeName"]:
+        waiting = conditions.get("PodScheduled", Field(None))["message"].text()
+    return LiveWorkload(
+        read_workload(kind, data, kinds=kinds),
+        uid=root["metadata"]["uid"].text(),
+        owner=controller_of(data),
+        finished=finished,
+        waiting=waiting,
+        created=root["metadata"]["creationTimestamp"].text(),
+        gated=kind is POD and bool(root["spec"]["schedulingGates"].value),
+    )
+
+
+def controller_of(data: Object) -> Owner | None:
+    """The API server has checked the metadata, so this needs no Field."""
+    metadata = data["metadata"]
+    for owner in metadata.get("ownerReferences") or ():
+        if owner.get("controller"):
+            texts = group_of(owner["apiVersion"]), owner["kind"], metadata["namespace"]
+            group, kind, namespace = map(sys.intern, texts)
+            return Owner(owner["uid"], Ref(group, kind, namespace, owner["name"]))
+    return None
+
+
+def chain_of(owner: Owner | None, by_uid: Mapping[str, LiveWorkload]) -> list[Owner]:
+    """This owner and those above it. The last may be of a kind that was not read."""
+    chain: list[Owner] = []
+    while owner and len(chain) < _MAX_OWNERS:
+        chain.append(owner)
+        owner = by_uid[owner.uid].owner if owner.uid in by_uid else None
+    return chain
