@@ -1,20 +1,27 @@
 """The Events that say why pods are not created, or get no new node."""
 
 import re
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from webhook.cluster.api import ApiError, Object, Resource, core
 from webhook.cluster.reading import Reader
-from webhook.engine.signals import AUTOSCALER_WORDS, CREATE_FAILURES, NOMINATED, STOCK_OUT, Signal
+from webhook.engine.signals import (
+    AUTOSCALER_WORDS,
+    CREATE_FAILURES,
+    NOMINATED,
+    PODS_MISSING,
+    STOCK_OUT,
+    Signal,
+)
 
+_CREATED = ("SuccessfulCreate", "SuccessfulCreatePod")
 # The latest Event of a topic replaces the earlier ones. A failure to add a node is a topic of its
 # own, because all that the autoscaler says next is that it is backing off.
-_CREATION = "creation"
 _TOPICS = {
     **dict.fromkeys(AUTOSCALER_WORDS, "decision"),
     **dict.fromkeys(("FailedScaleUp", STOCK_OUT), "failure"),
-    **dict.fromkeys((*CREATE_FAILURES, "SuccessfulCreate", "SuccessfulCreatePod"), _CREATION),
+    **dict.fromkeys((*CREATE_FAILURES, *_CREATED), "creation"),
 }
 # A selector cannot list alternatives, but it can leave out the bulk.
 _NOT_ROUTINE = ",".join(
@@ -55,40 +62,54 @@ _LACKS_PODS: dict[tuple[str, str], Callable[[Object, Object], bool]] = {
     ("apps", "StatefulSet"): _lacks_replicas,
     ("apps", "DaemonSet"): _lacks_daemons,
     ("batch", "Job"): _lacks_workers,
-    ("", "ReplicationController"): _lacks_replicas,
 }
+# These make many pods at once, so that one was made does not show that the others can be.
+_IN_BATCHES = _LACKS_PODS.keys() - {("apps", "StatefulSet")}
 
 
 def read_signals(reader: Reader, namespace: str) -> Mapping[str, list[Signal]]:
     """By the uid of the object that they are about. An empty namespace means all of them."""
-    latest: dict[tuple[str, str], _Event] = {}
-    for event in _events(reader, namespace, _NOT_ROUTINE):
-        is_success = event.signal.reason.startswith("Successful")
-        if is_success and event.kind in _LACKS_PODS:
-            continue
-        key = event.uid, _TOPICS[event.signal.reason]
-        if key not in latest or latest[key].signal.time <= event.signal.time:
-            latest[key] = event
-    refused = [event for event in latest.values() if event.signal.reason in CREATE_FAILURES]
-    scaling = [event for event in latest.values() if event.signal.reason in AUTOSCALER_WORDS]
+    try:
+        latest = _latest(_events(reader, namespace, _NOT_ROUTINE))
+    except ApiError as error:
+        _note_forbidden(reader, error, "events")
+        lacking = _short_of_pods(reader, namespace, _LACKS_PODS)
+        return {uid: [Signal(PODS_MISSING, "")] for uid in lacking}
+    refused = [event for event in latest if event.signal.reason in CREATE_FAILURES]
+    lacking = _short_of_pods(reader, namespace, _LACKS_PODS.keys() & {e.kind for e in refused})
+    refused = [event for event in refused if event.uid in lacking or event.kind not in _LACKS_PODS]
+    scaling = [event for event in latest if event.signal.reason in AUTOSCALER_WORDS]
     signals: dict[str, list[Signal]] = {}
-    for event in (
-        *_still_refused(reader, namespace, refused),
-        *scaling,
-        *_failed_launches(reader, scaling),
-    ):
+    for event in (*refused, *scaling, *_failed_launches(reader, scaling)):
         signals.setdefault(event.uid, []).append(event.signal)
     return signals
 
 
-def _still_refused(reader: Reader, namespace: str, refused: list[_Event]) -> list[_Event]:
-    lacking = {
-        found["metadata"]["uid"]
-        for group, kind in _LACKS_PODS.keys() & {event.kind for event in refused}
-        for found in _listed(reader, Resource(group, ("v1",), f"{kind.lower()}s", namespace))
-        if _LACKS_PODS[group, kind](found.get("spec", {}), found.get("status", {}))
-    }
-    return [event for event in refused if event.uid in lacking or event.kind not in _LACKS_PODS]
+def _latest(events: Iterable[_Event]) -> list[_Event]:
+    def order(event: _Event) -> tuple[str, bool]:
+        # Times are in whole seconds, and a controller stops at its first failure.
+        return event.signal.time, event.signal.reason in CREATE_FAILURES
+
+    latest: dict[tuple[str, str], _Event] = {}
+    for event in events:
+        if event.signal.reason in _CREATED and event.kind in _IN_BATCHES:
+            continue
+        key = event.uid, _TOPICS[event.signal.reason]
+        latest[key] = max(event, latest.get(key, event), key=order)
+    return list(latest.values())
+
+
+def _short_of_pods(reader: Reader, namespace: str, kinds: Iterable[tuple[str, str]]) -> set[str]:
+    uids = set()
+    for group, kind in kinds:
+        resource = Resource(group, ("v1",), f"{kind.lower()}s", namespace)
+        try:
+            for found in reader.api.objects(resource):
+                if _LACKS_PODS[group, kind](found.get("spec", {}), found.get("status", {})):
+                    uids.add(found["metadata"]["uid"])
+        except ApiError as error:
+            _note_forbidden(reader, error, resource.plural)
+    return uids
 
 
 def _failed_launches(reader: Reader, scaling: list[_Event]) -> list[_Event]:
@@ -99,12 +120,16 @@ def _failed_launches(reader: Reader, scaling: list[_Event]) -> list[_Event]:
         if event.signal.reason == NOMINATED and (found := _NODE_CLAIM.search(event.signal.message))
     ]
     failures = _events(reader, "default", f"reason={STOCK_OUT}") if claims else ()
-    failed = {event.name: event.signal for event in failures}
+    try:
+        failed = {event.name: event.signal for event in failures}
+    except ApiError as error:
+        _note_forbidden(reader, error, "Karpenter's events in the namespace default")
+        return []
     return [event._replace(signal=failed[claim]) for event, claim in claims if claim in failed]
 
 
 def _events(reader: Reader, namespace: str, selector: str) -> Iterator[_Event]:
-    for found in _listed(reader, core("events", namespace), fieldSelector=selector):
+    for found in reader.api.objects(core("events", namespace), None, fieldSelector=selector):
         reason, about = found.get("reason", ""), found.get("involvedObject", {})
         author = found.get("source", {}).get("component") or found.get("reportingComponent", "")
         # The scheduler uses this reason too, and its message is on the Pod already.
@@ -125,11 +150,7 @@ def _last_seen(event: Object) -> str:
     return next(filter(None, times), "")
 
 
-def _listed(reader: Reader, resource: Resource, **query: str) -> Iterator[Object]:
-    try:
-        yield from reader.api.objects(resource, None, **query)
-    except ApiError as error:
-        if error.status != 403:
-            raise
-        if error.cause not in reader.gaps:
-            reader.gaps.append(error.cause)
+def _note_forbidden(reader: Reader, error: ApiError, what: str) -> None:
+    if error.status != 403:
+        raise error
+    reader.note(f"you may not list {what}")

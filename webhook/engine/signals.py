@@ -20,6 +20,8 @@ class FullQuota(NamedTuple):
 
 
 CREATE_FAILURES = ("FailedCreate", "FailedCreatePod")
+# No Event has this reason: it stands in for those that could not be read.
+PODS_MISSING = "PodsMissing"
 STOCK_OUT = "InsufficientCapacityError"
 NOMINATED = "Nominated"
 # Cluster Autoscaler's reasons, then Karpenter's. A failure comes before what follows from it.
