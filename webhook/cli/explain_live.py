@@ -5,15 +5,16 @@ from collections.abc import Sequence
 from webhook.cli import live
 from webhook.cli.results import Result, context_of
 from webhook.cluster.api import Api
-from webhook.cluster.reading import LiveWorkload
+from webhook.cluster.events import read_signals
+from webhook.cluster.live_workload import LiveWorkload, chain_of
+from webhook.cluster.reading import Reader
 from webhook.documents.errors import InputError
+from webhook.engine.context import Context
 from webhook.engine.explanation import Explanation, Waiting, explain
 from webhook.engine.snapshot import Snapshot
+from webhook.model.demand import Workload
 from webhook.model.text import nearest, suggestion
 from webhook.workloads.kinds import BUILT_IN_KINDS, Kind, Kinds
-
-# Real chains are at most three long; the bound only guards against a cycle of owners.
-_MAX_OWNERS = 8
 
 
 def _spellings(kind: Kind) -> set[str]:
@@ -37,16 +38,19 @@ class LiveExplainer:
         self.namespace = namespace or self._api.namespace
         self.kinds = BUILT_IN_KINDS
 
-    def _read(self) -> tuple[Snapshot, list[LiveWorkload], bool]:
-        with live.reading(self._api) as reader:
-            snapshot = Snapshot(live.choose_policy(reader, self._policy), reader.inventory())
-            return snapshot, reader.workloads(self.namespace, snapshot.kinds), not reader.gaps
+    def _read(self, reader: Reader) -> tuple[Snapshot, list[LiveWorkload]]:
+        policy = live.choose_policy(reader, self._policy)
+        snapshot = Snapshot(policy, reader.inventory(self.namespace, self.kinds))
+        return snapshot, reader.workloads(self.namespace, self.kinds)
+
+    def _context(self, reader: Reader, workloads: Sequence[Workload]) -> Context:
+        return context_of(workloads, complete=reader.read_all_workloads, namespace=self.namespace)
 
     def explain_new(self, results: Sequence[Result]) -> list[Explanation]:
-        snapshot, found, complete = self._read()
+        with live.reading(self._api) as reader:
+            snapshot, found = self._read(reader)
         new = [result.workload for result in results]
-        everything = [*(item.workload for item in found), *new]
-        around = context_of(everything, complete=complete, namespace=self.namespace)
+        around = self._context(reader, [*(item.workload for item in found), *new])
         return [explain(workload, snapshot, around) for workload in new]
 
     def explain_named(self, subject: str) -> list[Explanation]:
@@ -54,29 +58,41 @@ class LiveExplainer:
         kind = _kind_named(kind_name, self.kinds)
         if not name:
             raise InputError(f"name one {kind.name}, as in {kind_name}/NAME")
-        snapshot, found, complete = self._read()
+        with live.reading(self._api) as reader:
+            snapshot, found = self._read(reader)
+            by_uid = read_signals(reader, self.namespace)
+        chosen = self._choose(kind, name, found, is_complete=reader.read_all_workloads)
+        family = [item for item in _family(chosen, found) if not item.finished]
+        waiting = [
+            Waiting(item.workload, item.waiting, item.created, item.gated)
+            for item in family
+            if item.waiting is not None
+        ]
+        # What an autoscaler said of a pod that has a node by now is history.
+        unplaced = (i for i in family if i.waiting is not None or i.workload.ref.kind != "Pod")
+        signals = [signal for item in unplaced for signal in by_uid.get(item.uid, ())]
+        around = self._context(reader, [item.workload for item in found])
+        return [explain(chosen.workload, snapshot, around, waiting, signals)]
+
+    def _choose(
+        self, kind: Kind, name: str, found: Sequence[LiveWorkload], *, is_complete: bool
+    ) -> LiveWorkload:
         of_kind = {
             i.workload.ref.name: i for i in found if i.workload.ref[:2] == (kind.group, kind.name)
         }
         if name not in of_kind:
             close = nearest(name, of_kind)
             hint = f"; did you mean {close}?" if close else ""
-            raise InputError(f"there is no {kind.name} {name} in namespace {self.namespace}{hint}")
-        chosen = of_kind[name]
-        owners = {item.uid: item.owner_uid for item in found}
-        waiting = [
-            Waiting(item.workload, item.waiting)
-            for item in found
-            if item.waiting is not None and _descends(item.uid, chosen.uid, owners)
-        ]
-        workloads = [item.workload for item in found]
-        around = context_of(workloads, complete=complete, namespace=self.namespace)
-        return [explain(chosen.workload, snapshot, around, waiting)]
+            absent = "there is no" if is_complete else "podfit could read no"
+            raise InputError(f"{absent} {kind.name} {name} in namespace {self.namespace}{hint}")
+        return of_kind[name]
 
 
-def _descends(uid: str, ancestor: str, owners: dict[str, str]) -> bool:
-    for _ in range(_MAX_OWNERS):
-        if uid == ancestor:
-            return True
-        uid = owners.get(uid, "")
-    return False
+def _family(head: LiveWorkload, found: Sequence[LiveWorkload]) -> list[LiveWorkload]:
+    """A workload and all that it owns."""
+    by_uid = {item.uid: item for item in found}
+    return [head] + [
+        item
+        for item in found
+        if any(owner.uid == head.uid for owner in chain_of(item.owner, by_uid))
+    ]

@@ -1,5 +1,6 @@
 """An explanation as text or as JSON."""
 
+from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -8,54 +9,77 @@ from webhook.cli import terminal
 from webhook.cli.results import identity
 from webhook.engine.explanation import Explanation
 from webhook.engine.source_fits import Fit
-from webhook.model.text import listing, plural
+from webhook.model.text import plural
 
+# `{}` stands for the cause, where no other line gives it.
 _CONCLUSIONS = {
     "never": ("Never: waiting will not give it a node.", "red"),
     "partial": ("Only in part: its pods can never all run at once.", "red"),
-    "waiting": (
-        "Waiting for busy nodes: a source can run it, once a node frees up or starts.",
-        "yellow",
-    ),
-    "unknown": ("Unknown: no finding rules it out, but podfit cannot see a node for it.", "yellow"),
-    "held": ("Held.", "yellow"),
+    "waiting": ("Waiting: it can run once there is room.", "yellow"),
+    "held": ("Held: {}.", "yellow"),
+    "unknown": ("Unknown: {}.", "yellow"),
     "placed": ("Placed: it already has a node.", "green"),
     "fits": ("Fits: a source can run it.", "green"),
 }
+# Each is used from twice its length on, as in "90 minutes".
+_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
 def as_json(explanation: Explanation) -> dict[str, Any]:
+    unknown = explanation.verdict.unknown
     return {
         **identity(explanation.workload.ref),
         "state": explanation.state,
+        "rule": explanation.rule,
+        "message": explanation.message,
         "pending": len(explanation.waiting),
+        "since": explanation.since or None,
         "sources": [
             {"role": role, "source": source, "answer": fit, "reasons": reasons}
             for role, fits in explanation.roles
             for source, fit, reasons in fits
         ],
+        "full": [shortage._asdict() for shortage in explanation.conclusion.full],
         "fixes": explanation.fixes,
-        "unknown": explanation.verdict.unknown,
+        "notes": explanation.notes,
+        "unknown": unknown or [explanation.message] * (explanation.state == "unknown"),
     }
 
 
 def print_explanation(explanation: Explanation) -> None:
-    ref, waiting = explanation.workload.ref, explanation.waiting
-    pending = f": {plural(len(waiting), 'pod')} without a node" if waiting else ""
+    ref, conclusion = explanation.workload.ref, explanation.conclusion
     title = terminal.styled(f"{ref.kind}/{ref.name}", bold=True)
-    click.echo(title + terminal.styled(f" in {ref.namespace}{pending}"))
-    for role, fits in explanation.roles if explanation.state != "placed" else ():
+    click.echo(title + terminal.styled(f" in {ref.namespace}{_pending(explanation)}"))
+    for source, text in conclusion.full:
+        terminal.mark(False, f"{source}: {text}", indent=2)
+    if not conclusion.full and conclusion.state != "placed":
+        _print_sources(explanation)
+    click.echo()
+    words, colour = _CONCLUSIONS[conclusion.state]
+    click.echo(terminal.styled(words.format(conclusion.message.rstrip(".")), colour))
+    for fix in explanation.fixes:
+        terminal.item("fix", fix)
+    for note in explanation.notes:
+        terminal.item("note", note)
+
+
+def _pending(explanation: Explanation) -> str:
+    if not explanation.waiting:
+        return ""
+    pods = f": {plural(len(explanation.waiting), 'pod')} without a node"
+    if not explanation.since:
+        return pods
+    age = datetime.now(UTC) - datetime.fromisoformat(explanation.since)
+    seconds = max(0, int(age.total_seconds()))
+    unit, length = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), ("second", 1))
+    return f"{pods}, for {plural(seconds // length, unit)}"
+
+
+def _print_sources(explanation: Explanation) -> None:
+    for role, fits in explanation.roles:
         if role:
             click.echo(terminal.styled(f"  {role}"))
         for source, fit, reasons in fits:
             good = None if fit is Fit.UNKNOWN else fit is Fit.FITS
             text = f"{source}: {'; '.join(reasons)}" if reasons else source
             terminal.mark(good, text, indent=4 if role else 2)
-    click.echo()
-    click.echo(terminal.styled(*_CONCLUSIONS[explanation.state]))
-    for fix in explanation.fixes:
-        terminal.item("fix", fix)
-    if explanation.ignored:
-        terminal.item("note", f"the policy ignores {listing(p.rule for p in explanation.ignored)}")
-    if said := next((item.message for item in waiting if item.message), ""):
-        terminal.item("note", f"the scheduler says: {said}")

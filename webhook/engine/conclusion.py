@@ -43,6 +43,8 @@ class Evidence:
     will_queue: bool
     # True if all its replicas have a node, so that a pod that waits is a rollout's extra one.
     is_surging: bool
+    # True if its namespace's ResourceQuotas were read.
+    has_quotas: bool
 
 
 def _placed(known: Evidence) -> Conclusion | None:
@@ -86,11 +88,15 @@ def _refused(known: Evidence) -> Conclusion | None:
     refused = signals.refusal(known.signals)
     if not refused:
         return None
-    if quota := signals.full_quota(refused):
-        full = Shortage(f"ResourceQuota {quota.name}", quota.text)
-        message = f"its pods cannot be created: {full.source}: {full.text}"
+    quota = signals.full_quota(refused)
+    if not quota:
+        return Conclusion("unknown", f"its pods cannot be created: {refused}")
+    full = Shortage(f"ResourceQuota {quota.name}", quota.text)
+    message = f"its pods cannot be created: {full.source}: {full.text}"
+    # Only the quota itself shows that the workload's own pods are not what fills it.
+    if known.has_quotas and quota.would_fit:
         return Conclusion("waiting", message, Rule.OVER_QUOTA, [full])
-    return Conclusion("unknown", f"its pods cannot be created: {refused}")
+    return Conclusion("unknown", message, Rule.OVER_QUOTA)
 
 
 def _unmodelled(known: Evidence) -> Conclusion | None:
@@ -110,9 +116,15 @@ def _busy(known: Evidence) -> Conclusion | None:
     return Conclusion("waiting", message, Rule.BUSY, full)
 
 
+def _delayed(known: Evidence) -> Conclusion | None:
+    """By any other rule that says to wait."""
+    found = (p for p in known.problems if p.outlook is Outlook.WAITING and p.rule is not Rule.BUSY)
+    return next((Conclusion("waiting", problem.cause, problem.rule) for problem in found), None)
+
+
 def _unexplained(known: Evidence) -> Conclusion | None:
     if not known.waiting:
-        return Conclusion("unknown", doubt) if (doubt := known.doubt()) else None
+        return None
     if news := signals.autoscaler_news(known.signals):
         return Conclusion("unknown", news[0])
     said = next((without_preemption(item.message) for item in known.waiting if item.message), "")
@@ -121,8 +133,16 @@ def _unexplained(known: Evidence) -> Conclusion | None:
     return Conclusion("unknown", f"{ours}; {theirs}")
 
 
+def _doubted(known: Evidence) -> Conclusion | None:
+    if any(signal.reason == signals.PODS_MISSING for signal in known.signals):
+        return Conclusion("unknown", "some of its pods do not exist, and no Event could be read")
+    busy = (problem.cause for problem in known.problems if problem.rule is Rule.BUSY)
+    doubt = known.doubt() or next(busy, "")
+    return Conclusion("unknown", doubt) if doubt else None
+
+
 # The first that has an answer stands.
-_STEPS = (_placed, _stuck, _held, _refused, _unmodelled, _busy, _unexplained)
+_STEPS = (_placed, _stuck, _held, _unmodelled, _refused, _busy, _delayed, _unexplained, _doubted)
 
 
 def conclude(known: Evidence) -> Conclusion:

@@ -8,11 +8,13 @@ from msgspec.structs import replace
 
 from webhook.engine.conclusion import STUCK, Conclusion, Evidence, Shortage, conclude
 from webhook.engine.context import Context
-from webhook.engine.signals import Signal
+from webhook.engine.scheduler_words import without_preemption
+from webhook.engine.signals import Signal, autoscaler_news, refusal
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.source_fits import Fit, SourceFit, cannot_tell, overall, source_fits
 from webhook.engine.verdict import injected, judge
 from webhook.engine.waiting import Waiting, as_it_is, problems_of, samples
+from webhook.facts.kinds import QUOTA
 from webhook.model.demand import Workload
 from webhook.model.findings import Action, Outlook, Problem, Rule, Verdict
 from webhook.model.taints import Taint
@@ -61,6 +63,7 @@ class Explanation:
             self._doubt,
             will_queue=is_new and workload.queued and self.snapshot.policy.kueue,
             is_surging=self._is_surging(),
+            has_quotas=self.snapshot.inventory.facts.is_listed(QUOTA, workload.ref.namespace),
         )
         return conclude(evidence)
 
@@ -94,6 +97,22 @@ class Explanation:
                 "podfit in force (see `podfit doctor`) it is enough to make them again."
             )
         return fixes
+
+    @property
+    def since(self) -> str:
+        return min((item.since for item in self.waiting if item.since), default="")
+
+    @property
+    def notes(self) -> list[str]:
+        """What else is known, besides the cause that it concludes with."""
+        said = next((item.message for item in self.waiting if item.message), "")
+        quoted = (
+            ("the policy ignores ", listing(problem.rule for problem in self.ignored)),
+            ("the API server refuses its pods: ", refusal(self.signals)),
+            *(("", news) for news in autoscaler_news(self.signals)),
+            ("the scheduler says: ", without_preemption(said)),
+        )
+        return [who + words for who, words in quoted if words not in self.conclusion.message]
 
     def _is_to_the_point(self, problem: Problem) -> bool:
         # These two would send the reader the wrong way if the cause is another.

@@ -4,6 +4,8 @@ import re
 from collections.abc import Sequence
 from typing import NamedTuple
 
+from webhook.model.quantity import parse_quantity
+
 
 class Signal(NamedTuple):
     """An Event that still holds."""
@@ -17,6 +19,8 @@ class Signal(NamedTuple):
 class FullQuota(NamedTuple):
     name: str
     text: str
+    # False if not even an unused quota would take the pod.
+    would_fit: bool
 
 
 CREATE_FAILURES = ("FailedCreate", "FailedCreatePod")
@@ -73,10 +77,14 @@ def full_quota(refused: str) -> FullQuota | None:
         dict(pair.partition("=")[::2] for pair in part.split(",")) for part in found.groups()[1:]
     )
     figures = (
-        f"{used.get(name, 0)} of {limit} {name} used, and a pod needs {asked.get(name, 'more')}"
+        f"{used.get(name, 0)} of {limit} {name} used, and a pod needs {asked[name]}"
         for name, limit in limits.items()
     )
-    return FullQuota(found[1], "; ".join(figures))
+    try:
+        would_fit = all(parse_quantity(asked[n]) <= parse_quantity(limits[n]) for n in limits)
+    except (KeyError, ValueError):
+        return None
+    return FullQuota(found[1], "; ".join(figures), would_fit)
 
 
 def autoscaler_news(signals: Sequence[Signal]) -> list[str]:
