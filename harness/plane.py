@@ -1,5 +1,6 @@
 """A real control plane on loopback: etcd, the API server, the scheduler and the controllers."""
 
+import base64
 import http.client
 import json
 import os
@@ -7,6 +8,7 @@ import secrets
 import ssl
 import subprocess
 import threading
+from contextlib import closing
 from typing import NamedTuple
 
 from harness import free_port, wait_until
@@ -200,6 +202,14 @@ class ControlPlane:
 
     def pods(self, namespace):
         return self.call("GET", f"/api/v1/namespaces/{namespace}/pods")["items"]
+
+    def store_node(self, node):
+        """Straight into etcd, because the API server lets nobody set a creationTimestamp."""
+        entry = {"key": f"/registry/minions/{node['metadata']['name']}", "value": json.dumps(node)}
+        body = {name: base64.b64encode(text.encode()).decode() for name, text in entry.items()}
+        with closing(http.client.HTTPConnection(self._etcd.removeprefix("http://"))) as etcd:
+            etcd.request("POST", "/v3/kv/put", json.dumps(body))
+            assert etcd.getresponse().status == 200
 
     def new_namespace(self):
         body = {"metadata": {"generateName": "test-"}}
