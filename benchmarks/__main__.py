@@ -5,6 +5,7 @@ import sys
 import tempfile
 from pathlib import Path
 
+from benchmarks.audit_scale import audit_by_size
 from benchmarks.in_cluster import with_api_server
 from benchmarks.large_lists import large_lists
 from benchmarks.offline import check_by_size
@@ -18,6 +19,7 @@ PARTS = {
     "strain": under_strain,
     "check": check_by_size,
     "lists": large_lists,
+    "audit": audit_by_size,
 }
 
 if unknown := set(sys.argv[1:]) - PARTS.keys():
