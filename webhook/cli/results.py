@@ -2,8 +2,9 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import chain
 from typing import Any
 
 from webhook.documents.document import Document
@@ -119,9 +120,16 @@ def _nameplate(kind: Kind, data: dict[str, Any], namespace: str) -> Workload:
     return Workload(Ref(kind.group, kind.name, namespace, name))
 
 
-def context_of(workloads: Sequence[Workload], *, complete: bool, namespace: str = "") -> Context:
+def context_of(
+    workloads: Sequence[Workload],
+    *,
+    complete: bool,
+    namespace: str = "",
+    more_pods: Iterable[tuple[str, Mapping[str, str | None]]] = (),
+) -> Context:
     """`complete` is false if some pods' labels are not known, so that affinity proves nothing."""
-    pods = ((w.ref.namespace, demand.pod.labels) for w in workloads for demand in w.demands)
+    own = ((w.ref.namespace, demand.pod.labels) for w in workloads for demand in w.demands)
+    pods = chain(own, more_pods)
     targets = {workload.ref: workload for workload in workloads}
     neighbours = Neighbours(pods, namespace) if complete else None
     return Context(find=targets.get, neighbours=neighbours, is_command=True)

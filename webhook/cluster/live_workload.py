@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.cluster.api import Object
+from webhook.cluster.shortfall import Shortfall, shortfall_of
 from webhook.documents.field import Field
 from webhook.model.demand import Ref, Workload
 from webhook.workloads.autoscalers import group_of
@@ -35,6 +36,7 @@ class LiveWorkload:
     created: str = ""
     # True for a Pod that has a scheduling gate.
     gated: bool = False
+    shortfall: Shortfall | None = None
 
     @property
     def owner_uid(self) -> str:
@@ -59,6 +61,7 @@ def read_live(kind: Kind, data: Object, kinds: Kinds) -> LiveWorkload:
         waiting=waiting,
         created=root["metadata"]["creationTimestamp"].text(),
         gated=kind is POD and bool(root["spec"]["schedulingGates"].value),
+        shortfall=shortfall_of(kind.group, kind.name, data),
     )
 
 

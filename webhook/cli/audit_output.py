@@ -1,0 +1,91 @@
+"""An audit as text or as JSON."""
+
+from collections.abc import Sequence
+from typing import Any, NamedTuple
+
+import click
+
+from webhook.capacity.staleness import Staleness
+from webhook.cli import audit_usage, terminal
+from webhook.cli.results import Result
+from webhook.cli.stuck import Stuck
+from webhook.engine.usage import Usage
+from webhook.model.text import plural, printable
+
+_COLOURS = {"never": "red", "partial": "red"}
+
+
+class Report(NamedTuple):
+    stuck: Sequence[Stuck]
+    results: Sequence[Result]
+    usage: Sequence[Usage]
+    stale: Sequence[Staleness]
+    # Each with its outcome under the policy in force. None unless another policy is previewed.
+    changes: Sequence[tuple[Result, str]] | None
+    gaps: Sequence[str]
+
+
+def as_json(report: Report) -> dict[str, Any]:
+    found: dict[str, Any] = {
+        "stuck": [stuck.as_json() for stuck in report.stuck],
+        "results": [result.as_json() for result in report.results if result.verdict.findings],
+        "workloads": len(report.results),
+        **audit_usage.as_json(report.usage),
+        "unread": list(report.gaps),
+        "stale": [sign._asdict() for sign in report.stale],
+    }
+    if report.changes is not None:
+        found["changes"] = [
+            {**result.workload.ref._asdict(), "before": old, "after": result.verdict.outcome}
+            for result, old in report.changes
+        ]
+    return found
+
+
+def print_report(report: Report, scope: str, *, complete: bool) -> None:
+    """`complete` is false if some workloads or Pods were not read."""
+    if report.stuck:
+        _print_stuck(report.stuck)
+    else:
+        _heading("Nothing is stuck" if complete else "Nothing that could be read is stuck")
+        click.echo()
+    for result in report.results:
+        terminal.print_result(result, injections=False)
+    audit_usage.draw(report.usage)
+    if report.stale:
+        _heading("The policy may be out of date")
+        for sign in report.stale:
+            terminal.item("warn", str(sign))
+        click.echo()
+    if report.changes is not None:
+        _print_changes(report.changes)
+    where = f"namespace {printable(scope)} (-A reads all)" if scope else "all namespaces"
+    stuck = f"; {len(report.stuck)} stuck" if report.stuck else ""
+    click.echo(f"In {where}, {terminal.summary(report.results)}{stuck}")
+
+
+def _heading(text: str) -> None:
+    click.echo(terminal.styled(text, bold=True))
+
+
+def _print_stuck(entries: Sequence[Stuck]) -> None:
+    _heading("Stuck, the oldest first")
+    for stuck in entries:
+        ref = stuck.ref
+        counts = {"without a node": stuck.without_node, "not created": stuck.uncreated}
+        pods = " and ".join(f"{plural(n, 'pod')} {words}" for words, n in counts.items() if n)
+        title = terminal.styled(f"{ref.kind}/{ref.name}", bold=True)
+        rest = f" in {ref.namespace}: {pods}, for {terminal.age(stuck.since)}"
+        click.echo(f"  {title}{terminal.styled(rest)}")
+        cause = f"{stuck.rule}: {stuck.message}" if stuck.rule else stuck.message
+        terminal.item(f"{stuck.state:8}", cause, _COLOURS.get(stuck.state, "yellow"), indent=4)
+    click.echo()
+
+
+def _print_changes(changes: Sequence[tuple[Result, str]]) -> None:
+    _heading("Against the policy in force" + ("" if changes else ", no verdict changes"))
+    for result, old in changes:
+        ref = result.workload.ref
+        name = f"{ref.namespace}: {ref.kind}/{ref.name}"
+        click.echo(printable(f"  {name}: {old} -> {result.verdict.outcome}"))
+    click.echo()
