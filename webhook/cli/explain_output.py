@@ -39,7 +39,7 @@ def as_json(explanation: Explanation) -> dict[str, Any]:
             for role, fits in explanation.roles
             for source, fit, reasons in fits
         ],
-        "full": [shortage._asdict() for shortage in explanation.conclusion.full],
+        "full": [{"source": x.source, "text": x.text} for x in explanation.conclusion.full],
         "fixes": explanation.fixes,
         "notes": explanation.notes,
         "unknown": unknown or [explanation.message] * (explanation.state == "unknown"),
@@ -50,8 +50,8 @@ def print_explanation(explanation: Explanation) -> None:
     ref, conclusion = explanation.workload.ref, explanation.conclusion
     title = terminal.styled(f"{ref.kind}/{ref.name}", bold=True)
     click.echo(title + terminal.styled(f" in {ref.namespace}{_pending(explanation)}"))
-    for source, text in conclusion.full:
-        terminal.mark(False, f"{source}: {text}", indent=2)
+    for full in conclusion.full:
+        terminal.mark(False, f"{full.source}: {full.text}", indent=2)
     if not conclusion.full and conclusion.state != "placed":
         _print_sources(explanation)
     click.echo()

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.engine import signals
+from webhook.engine.busy import Full
 from webhook.engine.scheduler_words import unmodelled_causes, without_preemption
 from webhook.engine.waiting import Waiting
 from webhook.model.demand import Workload
@@ -14,18 +15,11 @@ from webhook.model.text import listing
 STUCK = (Outlook.NEVER, Outlook.PARTIAL)
 
 
-class Shortage(NamedTuple):
-    """Something that is full."""
-
-    source: str
-    text: str
-
-
 class Conclusion(NamedTuple):
     state: str
     message: str
     rule: Rule | None = None
-    full: Sequence[Shortage] = ()
+    full: Sequence[Full] = ()
 
 
 @dataclass(frozen=True)
@@ -36,7 +30,7 @@ class Evidence:
     waiting: Sequence[Waiting]
     signals: Sequence[signals.Signal]
     # These two take work, and most conclusions do without them.
-    what_is_full: Callable[[], Sequence[Shortage]]
+    what_is_full: Callable[[], Sequence[Full]]
     # Why podfit cannot say that a source could run the pods; empty if it can.
     doubt: Callable[[], str]
     # True if Kueue will take it when it is created.
@@ -91,7 +85,7 @@ def _refused(known: Evidence) -> Conclusion | None:
     quota = signals.full_quota(refused)
     if not quota:
         return Conclusion("unknown", f"its pods cannot be created: {refused}")
-    full = Shortage(f"ResourceQuota {quota.name}", quota.text)
+    full = Full(f"ResourceQuota {quota.name}", quota.text)
     message = f"its pods cannot be created: {full.source}: {full.text}"
     # Only the quota itself shows that the workload's own pods are not what fills it.
     if known.has_quotas and quota.would_fit:
@@ -112,7 +106,7 @@ def _busy(known: Evidence) -> Conclusion | None:
         return None
     if known.is_surging and (stall := raised.get(Rule.ROLLOUT_STALL)):
         return Conclusion("waiting", stall.cause, stall.rule, full)
-    message = listing((f"{source}: {text}" for source, text in full), most=2)
+    message = listing((f"{x.source}: {x.text}" for x in full), most=2)
     return Conclusion("waiting", message, Rule.BUSY, full)
 
 

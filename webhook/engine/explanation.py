@@ -6,14 +6,15 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from webhook.engine.conclusion import STUCK, Conclusion, Evidence, Shortage, conclude
+from webhook.engine.busy import Full, what_is_full
+from webhook.engine.conclusion import STUCK, Conclusion, Evidence, conclude
 from webhook.engine.context import Context
 from webhook.engine.scheduler_words import without_preemption
 from webhook.engine.signals import Signal, autoscaler_news, refusal
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.source_fits import Fit, SourceFit, cannot_tell, overall, source_fits
 from webhook.engine.verdict import injected, judge
-from webhook.engine.waiting import Waiting, as_it_is, problems_of, samples
+from webhook.engine.waiting import Waiting, as_it_is, binds_a_pod, problems_of, samples
 from webhook.facts.kinds import QUOTA
 from webhook.model.demand import Workload
 from webhook.model.findings import Action, Outlook, Problem, Rule, Verdict
@@ -43,7 +44,14 @@ class Explanation:
 
     @cached_property
     def roles(self) -> list[tuple[str, list[SourceFit]]]:
-        workload, judged = self.workload, self._target or self.workload
+        """Of its templates; or of a waiting Pod, if only that shows the cause."""
+        rule = self.conclusion.rule
+        is_own = any(problem.rule is rule for problem in self.verdict.problems)
+        pods = (pod for problem, pod in self._pod_problems if problem.rule is rule and not is_own)
+        return self._fits_of(next(pods, self._target or self.workload))
+
+    def _fits_of(self, judged: Workload) -> list[tuple[str, list[SourceFit]]]:
+        workload = self.workload
         if self.snapshot.kinds.traits(workload).follows_nodes:
             return [("", cannot_tell(f"a {workload.ref.kind} follows the nodes"))]
         if not judged.demands:
@@ -131,14 +139,19 @@ class Explanation:
         return self.context.find(peak.target) if peak and peak.target else None
 
     @cached_property
+    def _pod_problems(self) -> list[tuple[Problem, Workload]]:
+        pods = [pod for pod in self.samples if pod.ref != self.workload.ref]
+        return problems_of(pods, self.snapshot, self.context)
+
+    @cached_property
     def _problems(self) -> list[Problem]:
         """Its own, then those that only its pods or its target show."""
         own = sorted(self.verdict.problems, key=lambda problem: list(Rule).index(problem.rule))
-        pods = [pod for pod in self.samples if pod.ref != self.workload.ref]
-        others = [p for p in problems_of(pods, self.snapshot, self.context) if _binds_a_pod(p)]
+        others = [problem for problem, _ in self._pod_problems]
         if self.workload.ref.kind == "Pod" and self.waiting:
-            own = list(filter(_binds_a_pod, own))
-        if (target := self._target) and any(overall(fits) is Fit.NEVER for _, fits in self.roles):
+            own = list(filter(binds_a_pod, own))
+        target = self._target
+        if target and any(overall(fits) is Fit.NEVER for _, fits in self._fits_of(target)):
             found = judge(target, self.snapshot, self.context).problems
             others += [problem for problem in found if problem.outlook is Outlook.NEVER]
         raised = {problem.rule for problem in own}
@@ -154,13 +167,19 @@ class Explanation:
         ignored = (f"{p.cause}, which the policy ignores" for p in self.ignored if p.outlook)
         unseen = (
             "podfit cannot see a node for it"
-            for _, fits in self.roles
+            for _, fits in self._fits_of(self._target or self.workload)
             if overall(fits) is not Fit.FITS
         )
         return next(iter([*ignored, *self.verdict.unknown, *unseen]), "")
 
-    def _what_is_full(self) -> list[Shortage]:
-        return []
+    def _what_is_full(self) -> list[Full]:
+        """For waiting pods, empty unless it can be shown for each: another may wait in vain."""
+        # A workload's own pods count as room for it, but not for one more of them.
+        subjects = self.samples or [self.workload]
+        found = [what_is_full(d, w, self.snapshot) for w in subjects for d in w.demands if d.most]
+        if self.samples and not all(found):
+            return []
+        return list(dict.fromkeys(full for listed in found for full in listed))
 
     def _is_surging(self) -> bool:
         if not (self.waiting and any(p.rule is Rule.ROLLOUT_STALL for p in self._heeded)):
@@ -169,11 +188,6 @@ class Explanation:
         _, kind, namespace, name = self.workload.ref
         running = sum((h.namespace, h.kind, h.name) == (namespace, kind, name) for h in holders)
         return running >= sum(demand.least for demand in self.workload.demands)
-
-
-def _binds_a_pod(problem: Problem) -> bool:
-    """A Pod that exists is past its namespace's quota."""
-    return problem.rule is not Rule.OVER_QUOTA or problem.of_queue
 
 
 def explain(

@@ -42,10 +42,17 @@ def samples(waiting: Sequence[Waiting]) -> list[Workload]:
     return [replace(pod, deleting=False) for pod in chosen]
 
 
-def problems_of(pods: Sequence[Workload], snapshot: Snapshot, context: Context) -> list[Problem]:
-    """The first problem of each rule, with the name of the Pod that has it."""
-    found: dict[Rule, Problem] = {}
+def binds_a_pod(problem: Problem) -> bool:
+    """A Pod that exists is past its namespace's quota."""
+    return problem.rule is not Rule.OVER_QUOTA or problem.of_queue
+
+
+def problems_of(
+    pods: Sequence[Workload], snapshot: Snapshot, context: Context
+) -> list[tuple[Problem, Workload]]:
+    """The first problem of each rule, and the Pod that has it."""
+    found: dict[Rule, tuple[Problem, Workload]] = {}
     for pod in pods:
-        for problem in judge(pod, snapshot, context).problems:
-            found.setdefault(problem.rule, problem.prefixed(f"for Pod {pod.ref.name}, "))
+        for problem in filter(binds_a_pod, judge(pod, snapshot, context).problems):
+            found.setdefault(problem.rule, (problem.prefixed(f"for Pod {pod.ref.name}, "), pod))
     return list(found.values())
