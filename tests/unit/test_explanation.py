@@ -26,6 +26,7 @@ def waits(message="", **options):
     [
         (job(spec=SUSPENDED), "held"),
         (job(meta=QUEUED), "held"),
+        (job(schedulingGates=[{"name": "later"}]), "held"),
         (job(spec=SUSPENDED, meta={**QUEUED, "resourceVersion": "1"}), "held"),
         (job(meta={**QUEUED, "resourceVersion": "1"}), "fits"),
         (job(spec=SUSPENDED, select=L4, gpus=4), "never"),

@@ -68,7 +68,9 @@ def _held(known: Evidence) -> Conclusion | None:
     # A pod that the scheduler may place is not held, even if its CronJob is suspended by now.
     if not all(item.gated for item in known.waiting):
         return None
-    is_stopped = workload.suspended or bool(known.waiting)
+    # Gates are taken off the pods, not off the template.
+    will_gate = not workload.resource_version and any(d.pod.needs.gated for d in workload.demands)
+    is_stopped = workload.suspended or bool(known.waiting) or will_gate
     queue = f"the queue {workload.queue}" if workload.queue else "its queue"
     reasons = (
         (known.will_queue or (workload.queued and is_stopped), f"Kueue must admit it from {queue}"),
