@@ -24,6 +24,12 @@ from harness.objects import (
 )
 
 FIXED = policy(fixedNodes=True)
+# Owners come first, or they would make their pods again.
+WORKLOADS = [
+    *(("apis/apps", name) for name in ("deployments", "replicasets", "statefulsets")),
+    ("apis/batch", "jobs"),
+    ("api", "pods"),
+]
 
 
 class Case:
@@ -95,7 +101,7 @@ class Case:
     def both_say(self, kind, state, rule, *words):
         result = self.explained(kind)
         assert (result["state"], result["rule"]) == (state, rule), result
-        assert all(word in result["message"] for word in words), result
+        assert all(word in result["message"] for word in words), result["message"]
         (entry,) = self.stuck()
         assert (entry["kind"], entry["name"]) == (kind, "subject")
         assert (entry["state"], entry["rule"], entry["message"]) == (state, rule, result["message"])
@@ -105,6 +111,10 @@ class Case:
 @pytest.fixture
 def case(plane, namespace, write):
     yield Case(plane, namespace, write)
+    # Pods that still wait would take the next test's Nodes.
+    now = {"propagationPolicy": "Background", "gracePeriodSeconds": 0}
+    for group, plural in WORKLOADS:
+        plane.call("DELETE", f"/{group}/v1/namespaces/{namespace}/{plural}", now)
     plane.call("DELETE", "/api/v1/nodes")
 
 
