@@ -1,6 +1,5 @@
 """An explanation as text or as JSON."""
 
-from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -21,8 +20,6 @@ _CONCLUSIONS = {
     "placed": ("Placed: it already has a node.", "green"),
     "fits": ("Fits: a source can run it.", "green"),
 }
-# Each is used from twice its length on, as in "90 minutes".
-_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
 def as_json(explanation: Explanation) -> dict[str, Any]:
@@ -67,12 +64,7 @@ def _pending(explanation: Explanation) -> str:
     if not explanation.waiting:
         return ""
     pods = f": {plural(len(explanation.waiting), 'pod')} without a node"
-    if not explanation.since:
-        return pods
-    age = datetime.now(UTC) - datetime.fromisoformat(explanation.since)
-    seconds = max(0, int(age.total_seconds()))
-    unit, length = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), ("second", 1))
-    return f"{pods}, for {plural(seconds // length, unit)}"
+    return f"{pods}, for {terminal.age(explanation.since)}" if explanation.since else pods
 
 
 def _print_sources(explanation: Explanation) -> None:

@@ -62,8 +62,8 @@ def find_stuck(
         found = explain(case.workload, snapshot, context, case.waiting, own)
         if found.state in _GRAVEST_FIRST:
             counts = len(case.waiting), case.uncreated
-            cause = found.state, found.rule, found.message
-            stuck = Stuck(case.top, *counts, min(case.times), *cause)
+            since = min(case.times)
+            stuck = Stuck(case.top, *counts, since, found.state, found.rule, found.message)
             by_top.setdefault(case.top, []).append(stuck)
     return sorted(map(_joined, by_top.values()), key=lambda stuck: (stuck.since, stuck.ref[2:]))
 

@@ -6,6 +6,7 @@ import sys
 import textwrap
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from datetime import UTC, datetime
 from typing import Any
 
 import click
@@ -16,6 +17,8 @@ from webhook.model.text import listing, plural, printable
 _WIDEST = 110
 _LABEL_WIDTH = 7
 _COLOURS = {"deny": "red", "warn": "yellow", "inject": "cyan", "skip": "yellow", "fix": "green"}
+# Each is used from twice its length on, as in "90 minutes".
+_UNITS = (("day", 86_400), ("hour", 3_600), ("minute", 60))
 
 
 def wants_colour() -> bool:
@@ -42,6 +45,12 @@ def item(label: str, text: str, colour: str | None = None, *, indent: int = 2) -
 def mark(good: bool | None, text: str, *, indent: int = 0) -> None:
     sign, colour = {True: ("✓", "green"), False: ("✗", "red"), None: ("?", "yellow")}[good]
     item(sign, text, colour, indent=indent)
+
+
+def age(since: str) -> str:
+    seconds = max(0, int((datetime.now(UTC) - datetime.fromisoformat(since)).total_seconds()))
+    unit, length = next((unit for unit in _UNITS if seconds >= 2 * unit[1]), ("second", 1))
+    return plural(seconds // length, unit)
 
 
 def notice(text: str) -> None:

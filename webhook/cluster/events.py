@@ -1,11 +1,12 @@
 """The Events that say why pods are not created, or get no new node."""
 
 import re
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from typing import NamedTuple
 
 from webhook.cluster.api import ApiError, Object, Resource, core
 from webhook.cluster.reading import Reader
+from webhook.cluster.shortfall import POD_MAKERS, shortfall_of
 from webhook.engine.signals import (
     AUTOSCALER_WORDS,
     CREATE_FAILURES,
@@ -38,33 +39,8 @@ class _Event(NamedTuple):
     signal: Signal
 
 
-def _lacks_replicas(spec: Object, status: Object) -> bool:
-    return bool(status.get("replicas", 0) < spec.get("replicas", 1))
-
-
-def _lacks_daemons(_: Object, status: Object) -> bool:
-    return bool(status.get("currentNumberScheduled", 0) < status.get("desiredNumberScheduled", 0))
-
-
-def _lacks_workers(spec: Object, status: Object) -> bool:
-    # Each of a Job's conditions says that it is suspended, ending or ended.
-    if spec.get("suspend") or any(c["status"] == "True" for c in status.get("conditions") or ()):
-        return False
-    parallelism, done = spec.get("parallelism", 1), status.get("succeeded", 0)
-    # Without `completions`, no pod is started once one has succeeded.
-    left = spec["completions"] - done if "completions" in spec else 0 if done else parallelism
-    return bool(status.get("active", 0) < min(parallelism, left))
-
-
-# An Event stays for an hour after its cause is mended, so the object's own count decides.
-_LACKS_PODS: dict[tuple[str, str], Callable[[Object, Object], bool]] = {
-    ("apps", "ReplicaSet"): _lacks_replicas,
-    ("apps", "StatefulSet"): _lacks_replicas,
-    ("apps", "DaemonSet"): _lacks_daemons,
-    ("batch", "Job"): _lacks_workers,
-}
 # These make many pods at once, so that one was made does not show that the others can be.
-_IN_BATCHES = _LACKS_PODS.keys() - {("apps", "StatefulSet")}
+_IN_BATCHES = POD_MAKERS.keys() - {("apps", "StatefulSet")}
 
 
 def read_signals(reader: Reader, namespace: str) -> Mapping[str, list[Signal]]:
@@ -72,12 +48,13 @@ def read_signals(reader: Reader, namespace: str) -> Mapping[str, list[Signal]]:
     try:
         latest = _latest(_events(reader, namespace, _NOT_ROUTINE))
     except ApiError as error:
-        _note_forbidden(reader, error, "events")
-        lacking = _short_of_pods(reader, namespace, _LACKS_PODS)
+        reader.note_forbidden(error, "events")
+        lacking = _short_of_pods(reader, namespace, POD_MAKERS)
         return {uid: [Signal(PODS_MISSING, "")] for uid in lacking}
     refused = [event for event in latest if event.signal.reason in CREATE_FAILURES]
-    lacking = _short_of_pods(reader, namespace, _LACKS_PODS.keys() & {e.kind for e in refused})
-    refused = [event for event in refused if event.uid in lacking or event.kind not in _LACKS_PODS]
+    # An Event stays for an hour after its cause is mended, so the object's own count decides.
+    lacking = _short_of_pods(reader, namespace, POD_MAKERS.keys() & {e.kind for e in refused})
+    refused = [event for event in refused if event.uid in lacking or event.kind not in POD_MAKERS]
     scaling = [event for event in latest if event.signal.reason in AUTOSCALER_WORDS]
     signals: dict[str, list[Signal]] = {}
     for event in (*refused, *scaling, *_failed_launches(reader, scaling)):
@@ -105,10 +82,10 @@ def _short_of_pods(reader: Reader, namespace: str, kinds: Iterable[tuple[str, st
         resource = Resource(group, ("v1",), f"{kind.lower()}s", namespace)
         try:
             for found in reader.api.objects(resource):
-                if _LACKS_PODS[group, kind](found.get("spec", {}), found.get("status", {})):
+                if shortfall_of(group, kind, found):
                     uids.add(found["metadata"]["uid"])
         except ApiError as error:
-            _note_forbidden(reader, error, resource.plural)
+            reader.note_forbidden(error, resource.plural)
     return uids
 
 
@@ -123,7 +100,7 @@ def _failed_launches(reader: Reader, scaling: list[_Event]) -> list[_Event]:
     try:
         failed = {event.name: event.signal for event in failures}
     except ApiError as error:
-        _note_forbidden(reader, error, "Karpenter's events in the namespace default")
+        reader.note_forbidden(error, "Karpenter's events in the namespace default")
         return []
     return [event._replace(signal=failed[claim]) for event, claim in claims if claim in failed]
 
@@ -148,9 +125,3 @@ def _last_seen(event: Object) -> str:
         event["metadata"].get("creationTimestamp"),
     )
     return next(filter(None, times), "")
-
-
-def _note_forbidden(reader: Reader, error: ApiError, what: str) -> None:
-    if error.status != 403:
-        raise error
-    reader.note(f"you may not list {what}")

@@ -38,10 +38,6 @@ class LiveWorkload:
     gated: bool = False
     shortfall: Shortfall | None = None
 
-    @property
-    def owner_uid(self) -> str:
-        return self.owner.uid if self.owner else ""
-
 
 def read_live(kind: Kind, data: Object, kinds: Kinds) -> LiveWorkload:
     root = Field(data)

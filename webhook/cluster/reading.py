@@ -21,8 +21,6 @@ from webhook.facts.store import FactKind, Facts
 from webhook.policy.policy import Policy
 from webhook.workloads.kinds import BUILT_IN_KINDS, POD, Kind, Kinds
 
-__all__ = ["LiveWorkload", "Reader"]
-
 # Told what is being read, how many objects have come, and how many there are in all.
 Progress = Callable[[str, int, int], None]
 
@@ -58,7 +56,7 @@ class Reader:
             done += 1
             yield found
 
-    def _note_forbidden(self, error: ApiError, what: str) -> None:
+    def note_forbidden(self, error: ApiError, what: str) -> None:
         if error.status != 403:
             raise error
         self._forbidden.append(what)
@@ -133,7 +131,7 @@ class Reader:
                     self.note(f"{resource.name}: {error.cause}")
                     break
                 if error.status != 403 or scope == scopes[-1]:
-                    self._note_forbidden(error, kind.plural)
+                    self.note_forbidden(error, kind.plural)
                 continue
             # Where Cohorts are not served, none can add to what a queue may borrow.
             is_known = resource.name in self._served or kind is COHORT
@@ -150,7 +148,7 @@ class Reader:
                     except FieldError as error:
                         self._note_unreadable(kind, data, error)
             except ApiError as error:
-                self._note_forbidden(error, kind.plural)
+                self.note_forbidden(error, kind.plural)
                 self.read_all_workloads = False
         return found
 
@@ -158,7 +156,7 @@ class Reader:
         try:
             self._read_pods(pods, "")
         except ApiError as error:
-            self._note_forbidden(error, "pods of all namespaces")
+            self.note_forbidden(error, "pods of all namespaces")
             if pods.namespace:
                 self._read_own_pods(pods)
             else:
@@ -170,7 +168,7 @@ class Reader:
         try:
             self._read_pods(pods, pods.namespace)
         except ApiError as error:
-            self._note_forbidden(error, "pods")
+            self.note_forbidden(error, "pods")
             self.read_all_workloads = False
 
     def _read_pods(self, pods: LivePods, namespace: str) -> None:

@@ -30,7 +30,8 @@ class Usage(NamedTuple):
 
 def usage_of(workloads: Iterable[Workload], snapshot: Snapshot) -> list[Usage]:
     requested = _requested(workloads, snapshot)
-    uses = snapshot.occupancy.uses() if snapshot.occupancy else ()
+    occupancy = None if "Node" in snapshot.inventory.unread else snapshot.occupancy
+    uses = occupancy.uses() if occupancy else ()
     found: dict[Limit | None, Usage] = {limit: Usage(limit) for limit in requested}
     found |= {u.limit: Usage(u.limit, u.provisioned, u.requested_by_namespace) for u in uses}
     if not any(limit and limit.resource in GPUS for limit in found):
