@@ -68,8 +68,8 @@ def test_audit_lists_what_people_applied_and_draws_the_limits(reader):
     assert "lab: Job/huge\n  deny   gpu-limit: " in done.stdout
     assert "lab: Pod/lonely\n  warn   pod-affinity: " in done.stdout
     assert "Pod/huge" not in done.stdout
-    assert f"nvidia-l4        {'█' * 20}  6 of 2" in done.stdout
-    assert f"nvidia-tesla-t4  {'█' * 15}{'░' * 5}  6 of 8" in done.stdout
+    assert f"requested    {'█' * 20}  6 of 2  lab 6; over by 4" in done.stdout
+    assert f"requested    {'█' * 15}{'░' * 5}  6 of 8  default 6" in done.stdout
 
 
 def test_audit_reads_the_context_s_namespace_unless_told(reader):
