@@ -1,6 +1,7 @@
 """`podfit audit`: what is stuck in a cluster, and what the policy says of its workloads."""
 
 from contextlib import suppress
+from dataclasses import replace
 
 import click
 
@@ -51,10 +52,12 @@ def command(
     results = [Result(workload) for workload in workloads if not workload.judged_owner]
     complete, placed = reader.read_all_workloads, reader.placed_labels()
     around = context_of(workloads, complete=complete, namespace=scope, more_pods=placed)
-    judge_all(results, snapshot, around)
+    # The webhook sees no Pods. Room is sought only for what is stuck: each search reads every Node.
+    admission = Snapshot(chosen, replace(snapshot.inventory, holders=None), earlier=snapshot)
+    judge_all(results, admission, around)
     changes = None
     if in_force is not None:
-        before = Snapshot(in_force, snapshot.inventory)
+        before = Snapshot(in_force, admission.inventory)
         outcomes = ((r, judge(r.workload, before, around).outcome) for r in results)
         changes = [(r, old) for r, old in outcomes if old != r.verdict.outcome]
     report = Report(

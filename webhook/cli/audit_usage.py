@@ -69,6 +69,10 @@ def draw(usages: Sequence[Usage]) -> None:
     width = None if os.isatty(1) else 200
     console = Console(color_system="auto" if terminal.wants_colour() else None, width=width)
     for usage in shown:
+        if usage.limit and not (usage.provisioned or usage.requested):
+            size = _spelled(usage.limit.resource, usage.limit.maximum)
+            click.echo(terminal.styled(f"  {_heading(usage)}; 0 of {size} requested"))
+            continue
         click.echo(terminal.styled(f"  {_heading(usage)}"))
         table = Table(box=None, show_header=False, padding=(0, 0, 0, 2))
         table.add_column(min_width=len("  provisioned"))

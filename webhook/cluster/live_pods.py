@@ -29,7 +29,8 @@ class LivePods:
         owner, metadata = controller_of(data), data["metadata"]
         if holder := read_holder(data):
             if owner and owner.uid in self.owners:
-                top = chain_of(owner, self.owners)[-1].ref
+                # The topmost that is judged, so that a workload knows its own pods.
+                top = [o.ref for o in chain_of(owner, self.owners) if o.uid in self.owners][-1]
                 holder = replace(holder, kind=top.kind, name=sys.intern(top.name))
             self.holders.append(holder)
         if self.namespace not in ("", metadata["namespace"]):
