@@ -103,11 +103,11 @@ def test_audit_shows_its_progress_only_on_a_terminal(plane):
     ("target", "state", "words"),
     [
         ("job/huge", "never", "✗ NAP: the pod requests 4 nvidia-l4, but the NAP limit is 2"),
-        ("deploy/busy", "waiting", "✓ live Nodes"),
+        ("deploy/busy", "unknown", "podfit cannot show what is full"),
         ("pod/cheap", "never", f"its pods lack a toleration for {SPOT}=true:NoSchedule"),
     ],
 )
-def test_explain_tells_never_from_waiting(reader, target, state, words):
+def test_explain_tells_never_from_unknown(reader, target, state, words):
     done = reader("explain", target, "-n", "lab")
     assert words in done.stdout
     assert done.returncode == (state == "never")

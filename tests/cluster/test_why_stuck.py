@@ -179,7 +179,7 @@ def test_a_gpu_node_with_no_gpu(case):
     case.plane.store_node(broken)
     case.apply(job(select=L4, gpus=1))
     case.settle(unplaced=1)
-    case.both_say("Job", "never", "source-not-ready", "GPU")
+    case.both_say("Job", "never", "source-not-ready", f"offer no {GPU}")
 
 
 def test_a_new_gpu_node_may_still_get_its_driver(case):
