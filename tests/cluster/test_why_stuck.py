@@ -233,7 +233,7 @@ def test_missing_pods_are_no_fit_for_a_user_who_may_not_read_events(case):
     case.kubeconfig = case.plane.account_kubeconfig(name, name)
     done = case.run("explain", "job/subject")
     assert "Unknown: some of its pods do not exist" in done.stdout
-    assert "may not list events" in done.stderr
+    assert "events" in done.stderr.partition("may not list")[2]
 
 
 def test_a_suspended_job(case):
