@@ -5,6 +5,7 @@ import click
 from webhook.cli import options, terminal
 from webhook.cluster.api import Api
 from webhook.cluster.diagnosis import WEBHOOKS, diagnose, live_staleness
+from webhook.cluster.rules_off import rules_off
 
 
 @click.command("doctor")
@@ -17,12 +18,13 @@ def command(
     """Check that the webhooks are in force.
 
     It sends them a dry-run pod. Exits 1, and names the cause, if they are not. It also warns
-    if the live GPU Nodes show that the policy is out of date.
+    if the live GPU Nodes show that the policy is out of date, or if a rule is off for want of
+    a right.
     """
     api = Api(kubeconfig, context)
     namespace = namespace or api.namespace
     answers, faults = diagnose(api, namespace)
-    stale = live_staleness(api)
+    stale, off = live_staleness(api), rules_off(answers.values())
     if output == "json":
         webhooks = {
             duty: {
@@ -33,6 +35,7 @@ def command(
         }
         listed = [fault._asdict() for fault in faults]
         report = {"healthy": not faults, "namespace": namespace, **webhooks, "faults": listed}
+        report["rulesOff"] = [rule._asdict() for rule in off]
         terminal.print_json({**report, "stale": [sign._asdict() for sign in stale]})
     else:
         for name, duty in WEBHOOKS.items():
@@ -44,6 +47,10 @@ def command(
                 terminal.mark(False, f"{duty} is not in force in {namespace}")
         for fault in faults:
             terminal.mark(False, f"{fault.cause}: {fault.detail}")
+        if off:
+            click.echo(terminal.styled("Rules that are off, in whole or in part", bold=True))
+        for rule in off:
+            terminal.item("warn", str(rule))
         if stale:
             click.echo(terminal.styled("The policy may be out of date", bold=True))
         for sign in stale:

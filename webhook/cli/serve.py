@@ -48,7 +48,7 @@ def _period(name: str, default: str, meaning: str) -> Callable[[options.F], opti
 )
 @options.capacity
 @click.option(
-    "--watch-cluster", is_flag=True, help="Watch capacity and scalable workloads instead."
+    "--watch-cluster", is_flag=True, help="Watch capacity, facts and scalable workloads instead."
 )
 @_file("--tls-cert", "The serving certificate, in PEM.")
 @_file("--tls-key", "Its key.")

@@ -55,6 +55,11 @@ class Resource(NamedTuple):
         return f"{root}{scope}/{self.plural}" + (f"/{name}" if name else "")
 
 
+def is_custom(group: str) -> bool:
+    """A custom group has a dot, and of those only Kubernetes' own end in .k8s.io."""
+    return "." in group and not group.endswith(".k8s.io")
+
+
 def core(plural: str, namespace: str = "") -> Resource:
     return Resource("", ("v1",), plural, namespace)
 

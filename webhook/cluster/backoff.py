@@ -4,17 +4,17 @@ import random
 
 _FIRST_SECONDS = 0.1
 # Short enough that a replica is current within seconds of an API server's return.
-_LONGEST_SECONDS = 5.0
+LONGEST_SECONDS = 5.0
 
 
 class Backoff:
-    def __init__(self) -> None:
-        self._seconds = _FIRST_SECONDS
+    def __init__(self, longest: float = LONGEST_SECONDS) -> None:
+        self._seconds, self._longest = _FIRST_SECONDS, longest
 
     def reset(self) -> None:
         self._seconds = _FIRST_SECONDS
 
     def next_delay(self) -> float:
-        seconds, self._seconds = self._seconds, min(self._seconds * 2, _LONGEST_SECONDS)
+        seconds, self._seconds = self._seconds, min(self._seconds * 2, self._longest)
         # The jitter keeps replicas from returning all at once.
         return random.uniform(seconds / 2, seconds)

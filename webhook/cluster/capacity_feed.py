@@ -1,7 +1,6 @@
 """Capacity from watches, with the snapshot rebuilt off the request path."""
 
 import threading
-import time
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
 from functools import partial
@@ -15,14 +14,10 @@ from webhook.capacity.inventory import (
 )
 from webhook.cluster.api import Api, Object, Resource
 from webhook.cluster.mirror import Mirror
+from webhook.cluster.pacing import rebuild_on
 from webhook.documents.errors import FieldError
 from webhook.runtime.logs import log
 from webhook.runtime.state import State
-
-# Changes come in bursts. The pause joins them, and leaves most of the time to requests.
-_SHORTEST_PAUSE_SECONDS = 0.1
-_LONGEST_PAUSE_SECONDS = 1.0
-_PAUSE_PER_WORK = 9
 
 
 def resource_of(kind: CapacityKind) -> Resource:
@@ -70,7 +65,7 @@ class CapacityFeed:
         self._state.first_reads.append(self._complete)
         for mirror in self._mirrors.values():
             mirror.start()
-        threading.Thread(target=self._run, name="capacity", daemon=True).start()
+        rebuild_on(self._changed, self._rebuild, "capacity")
 
     def _on_change(self, kind: str, changes: Sequence[tuple[object, object]]) -> None:
         for _, new in changes:
@@ -81,17 +76,6 @@ class CapacityFeed:
             self._listed[kind] = self._mirrors[kind].values()
             self._changed.set()
 
-    def _run(self) -> None:
-        while self._changed.wait():
-            self._changed.clear()
-            started = time.monotonic()
-            try:
-                self._rebuild()
-            except Exception:
-                log.exception("cannot rebuild the capacity snapshot")
-            pause = (time.monotonic() - started) * _PAUSE_PER_WORK
-            time.sleep(min(max(pause, _SHORTEST_PAUSE_SECONDS), _LONGEST_PAUSE_SECONDS))
-
     def _rebuild(self) -> None:
         listed = dict(self._listed)
         nodes = listed.get("Node")
@@ -101,7 +85,7 @@ class CapacityFeed:
             inventory = replace(inventory_of(listed), fleet=self._state.snapshot.inventory.fleet)
         else:
             inventory, self._indexed_nodes = inventory_of(listed), nodes
-        self._state.use_inventory(inventory)
+        self._state.use_capacity(inventory)
         damaged = any(kind in listed for kind in inventory.unread)
         self._state.report_source("capacity-objects", not damaged)
         if len(listed) == len(self._mirrors):

@@ -6,6 +6,7 @@ from webhook.cluster.api import Api
 from webhook.cluster.ca_file import follow_ca_file
 from webhook.cluster.capacity_feed import CapacityFeed
 from webhook.cluster.certificate_secret import CertificateSecret
+from webhook.cluster.fact_feed import FactFeed
 from webhook.cluster.policy_feed import PolicyFeed
 from webhook.cluster.target_feed import follow_targets
 from webhook.runtime.settings import Settings
@@ -22,6 +23,7 @@ def follow_cluster(settings: Settings, state: State) -> None:
         # First, so that no policy is ever judged against capacity that only looks empty.
         CapacityFeed(api, state).start()
         follow_targets(api, state)
+        FactFeed(api, state).start()
     if settings.policy_config_map:
         PolicyFeed(api, namespace, settings.policy_config_map, state).start()
     if settings.tls_secret:

@@ -6,7 +6,7 @@ from collections.abc import Callable, Mapping
 from typing import Generic, TypeVar
 
 from webhook.cluster.api import Api, ApiError, Object, Resource
-from webhook.cluster.backoff import Backoff
+from webhook.cluster.backoff import LONGEST_SECONDS, Backoff
 from webhook.cluster.page import Page
 from webhook.runtime.logs import log
 from webhook.runtime.state import State
@@ -23,6 +23,10 @@ class Mirror(Generic[T]):
 
     `on_change` gets each (old, new) pair that differs, and is called after every list too.
     """
+
+    longest_pause = LONGEST_SECONDS
+    # Whether a new worker waits a moment for its first list.
+    is_awaited = True
 
     def __init__(
         self,
@@ -48,11 +52,12 @@ class Mirror(Generic[T]):
         return list(self._items.values())
 
     def start(self) -> None:
-        self._state.first_reads.append(self._tried)
+        if self.is_awaited:
+            self._state.first_reads.append(self._tried)
         threading.Thread(target=self._run, name=self._resource.name, daemon=True).start()
 
     def _run(self) -> None:
-        backoff = Backoff()
+        backoff = Backoff(self.longest_pause)
         while True:
             if self._follow():
                 backoff.reset()
@@ -72,7 +77,7 @@ class Mirror(Generic[T]):
             return time.monotonic() - started > _HEALTHY_SECONDS
         except ApiError as error:
             if error.status not in (404, 410):
-                self._report(readable=False, cause=error.cause)
+                self._report(readable=False, cause=error.cause, status=error.status)
         except Exception as error:
             log.exception("cannot follow %s", self._resource.name)
             self._report(readable=False, cause=repr(error))
@@ -80,7 +85,7 @@ class Mirror(Generic[T]):
         self._version = ""
         return False
 
-    def _report(self, readable: bool, cause: str = "") -> None:
+    def _report(self, readable: bool, cause: str = "", status: int = 0) -> None:
         if not readable and self.source not in self._state.unreadable:
             log.warning("cannot read %s: %s", self._resource.name, cause)
         self._state.report_source(self.source, readable)
@@ -93,6 +98,8 @@ class Mirror(Generic[T]):
             nonlocal version
             version = page.metadata.resource_version
             self._path = self._resource.path(version=page.api_version.rpartition("/")[2])
+            if page.metadata.next_page:
+                self._between_pages()
 
         for found in self._api.objects(self._resource, note, **self._query):
             if (reduced := self._reduce(found)) is not None:
@@ -101,6 +108,9 @@ class Mirror(Generic[T]):
         pairs = ((before.get(key), items.get(key)) for key in before.keys() | items.keys())
         self._on_change([(old, new) for old, new in pairs if old != new])
         self._report(readable=True)
+
+    def _between_pages(self) -> None:
+        """A subclass may pause here."""
 
     def _watch(self) -> None:
         for kind, found in self._api.watch(

@@ -91,6 +91,8 @@ class Metrics:
         self.source_up = gauge(
             "source_up", "1 while podfit can read this kind of object.", "source"
         )
+        # Apart from the sources, whose alert would never end where a right is withheld.
+        self.facts_up = gauge("facts_up", "1 while podfit can read this kind of fact.", "source")
 
     def render(self) -> bytes:
         return generate_latest(self._registry)

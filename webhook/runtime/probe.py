@@ -1,7 +1,7 @@
 """The answer to `podfit doctor`'s dry-run pod: proof that a request got through, and to what."""
 
 import re
-from collections.abc import Iterable
+from collections.abc import Collection
 from typing import NamedTuple
 
 PROBE_LABEL = "podfit.dev/probe"
@@ -10,6 +10,7 @@ PROBE_LABEL = "podfit.dev/probe"
 _LONGEST = 256
 # An older webhook sends the two halves of a long answer as two warnings.
 _ANSWER = re.compile(r"probe:(?: webhook=(\S+) policy=(\S+) state=(\S+))?(?: unreadable=(\S*))?")
+_FACTS = re.compile(r"probe: facts of=(\S+) unread=(\S*) forbidden=(\S*)")
 
 
 class ProbeReport(NamedTuple):
@@ -17,6 +18,9 @@ class ProbeReport(NamedTuple):
     policy: str
     state: str
     unreadable: frozenset[str]
+    # Kinds of fact. They are no fault, so they go in a warning that an older `doctor` skips.
+    unread_facts: frozenset[str] = frozenset()
+    forbidden_facts: frozenset[str] = frozenset()
 
     def warnings(self) -> list[str]:
         """Each is a whole answer, and the fullest is last: an older `doctor` keeps only that."""
@@ -26,10 +30,15 @@ class ProbeReport(NamedTuple):
             if len(head + ",".join([*groups[-1], name])) > _LONGEST:
                 groups.append([])
             groups[-1].append(name)
-        return [head + ",".join(group) for group in reversed(groups)]
+        return [head + ",".join(group) for group in reversed(groups)] + self._fact_warnings()
+
+    def _fact_warnings(self) -> list[str]:
+        unread, forbidden = (",".join(sorted(x)) for x in (self.unread_facts, self.forbidden_facts))
+        line = f"probe: facts of={self.webhook} unread={unread} forbidden={forbidden}"
+        return [line] if unread or forbidden else []
 
 
-def read_reports(warnings: Iterable[str]) -> dict[str, ProbeReport]:
+def read_reports(warnings: Collection[str]) -> dict[str, ProbeReport]:
     """By webhook, the answers among a response's warnings."""
     reports: dict[str, ProbeReport] = {}
     webhook = ""
@@ -44,4 +53,8 @@ def read_reports(warnings: Iterable[str]) -> dict[str, ProbeReport]:
         if report := reports.get(webhook):
             unreadable = report.unreadable.union(filter(None, names))
             reports[webhook] = report._replace(unreadable=unreadable)
+    for match in filter(None, map(_FACTS.fullmatch, warnings)):
+        if report := reports.get(match[1]):
+            unread, forbidden = (frozenset(x.split(",")) - {""} for x in match.group(2, 3))
+            reports[match[1]] = report._replace(unread_facts=unread, forbidden_facts=forbidden)
     return reports

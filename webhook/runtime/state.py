@@ -2,9 +2,12 @@
 
 import threading
 import time
+from dataclasses import replace
+from typing import Any
 
 from webhook.capacity.inventory import Inventory
 from webhook.engine.snapshot import Snapshot
+from webhook.facts.store import FactKind, Facts
 from webhook.model.demand import Ref, Workload
 from webhook.policy.policy import BUILT_IN, Policy
 from webhook.runtime.logs import log
@@ -12,8 +15,8 @@ from webhook.runtime.metrics import Metrics
 from webhook.runtime.policy_memory import PolicyMemory
 from webhook.runtime.tls import Certificates
 
-# For this long, what a broken watch last saw may still refuse a workload.
-_TRUSTED_SECONDS = 300
+# For this long, what a broken watch last saw still counts.
+TRUSTED_SECONDS = 300
 
 
 class State:
@@ -28,6 +31,7 @@ class State:
         # The workloads that can be scaled. Single reads and writes of a dict are atomic.
         self.targets: dict[Ref, Workload] = {}
         self.unreadable: frozenset[str] = frozenset()
+        self.forbidden_facts: frozenset[FactKind[Any]] = frozenset()
         # The sources that verdicts have come to rest on, and since when each is broken, if it is.
         self._relied_on: set[str] = set()
         self._broken_since: dict[str, float] = {}
@@ -77,6 +81,18 @@ class State:
         with self._lock:
             self.snapshot = Snapshot(self.snapshot.policy, inventory, earlier=self.snapshot)
 
+    def use_capacity(self, inventory: Inventory) -> None:
+        """Like `use_inventory`, but the facts stay: they have a feed of their own."""
+        with self._lock:
+            inventory = replace(inventory, facts=self.snapshot.inventory.facts)
+            self.snapshot = Snapshot(self.snapshot.policy, inventory, earlier=self.snapshot)
+
+    def use_facts(self, facts: Facts, forbidden: frozenset[FactKind[Any]]) -> None:
+        with self._lock:
+            inventory = replace(self.snapshot.inventory, facts=facts)
+            self.forbidden_facts = forbidden
+            self.snapshot = Snapshot(self.snapshot.policy, inventory, earlier=self.snapshot)
+
     def report_source(self, source: str, readable: bool) -> None:
         with self._lock:
             self.unreadable = self.unreadable - {source} if readable else self.unreadable | {source}
@@ -91,6 +107,6 @@ class State:
 
     def why_outdated(self) -> str:
         for source, since in self._broken_since.items():
-            if (seconds := time.monotonic() - since) > _TRUSTED_SECONDS:
+            if (seconds := time.monotonic() - since) > TRUSTED_SECONDS:
                 return f"podfit has not been able to read {source} for {seconds // 60:.0f} minutes"
         return ""

@@ -162,5 +162,13 @@ def _probe_report(
 ) -> list[str]:
     if not (request.dry_run and PROBE_LABEL in workload.demands[0].pod.labels):
         return []
-    report = ProbeReport(webhook, snapshot.policy.digest, state.policy_state, state.unreadable)
+    unread, forbidden = snapshot.inventory.facts.unread, state.forbidden_facts
+    report = ProbeReport(
+        webhook,
+        snapshot.policy.digest,
+        state.policy_state,
+        state.unreadable,
+        unread_facts=frozenset(kind.name for kind in unread - forbidden),
+        forbidden_facts=frozenset(kind.name for kind in forbidden),
+    )
     return report.warnings()
