@@ -68,19 +68,27 @@ rules:
     resources: [mutatingwebhookconfigurations, validatingwebhookconfigurations]
     resourceNames: [podfit]
     verbs: [get, list, watch, patch]
-  - {apiGroups: [""], resources: ["namespaces","nodes"], verbs: [list, watch]}
-  - {apiGroups: ["apps"], resources: ["deployments","replicasets","statefulsets"], verbs: [list, watch]}
+  - {apiGroups: [""], resources: ["limitranges","namespaces","nodes","persistentvolumeclaims","persistentvolumes","resourcequotas"], verbs: [list, watch]}
+  - {apiGroups: ["apps"], resources: ["daemonsets","deployments","replicasets","statefulsets"], verbs: [list, watch]}
   - {apiGroups: ["cloud.google.com"], resources: ["computeclasses"], verbs: [list, watch]}
   - {apiGroups: ["karpenter.k8s.aws"], resources: ["ec2nodeclasses"], verbs: [list, watch]}
   - {apiGroups: ["karpenter.sh"], resources: ["nodeoverlays","nodepools","provisioners"], verbs: [list, watch]}
+  - {apiGroups: ["kueue.x-k8s.io"], resources: ["clusterqueues","cohorts","localqueues"], verbs: [list, watch]}
   - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: ["leaderworkersets"], verbs: [list, watch]}
+  - {apiGroups: ["node.k8s.io"], resources: ["runtimeclasses"], verbs: [list, watch]}
+  - {apiGroups: ["resource.k8s.io"], resources: ["deviceclasses","resourceclaims","resourceclaimtemplates"], verbs: [list, watch]}
+  - {apiGroups: ["scheduling.k8s.io"], resources: ["priorityclasses"], verbs: [list, watch]}
+  - {apiGroups: ["storage.k8s.io"], resources: ["storageclasses"], verbs: [list, watch]}
   # To notice at once when one of those kinds is installed.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
+      - clusterqueues.kueue.x-k8s.io
+      - cohorts.kueue.x-k8s.io
       - computeclasses.cloud.google.com
       - ec2nodeclasses.karpenter.k8s.aws
       - leaderworkersets.leaderworkerset.x-k8s.io
+      - localqueues.kueue.x-k8s.io
       - nodeoverlays.karpenter.sh
       - nodepools.karpenter.sh
       - provisioners.karpenter.sh

@@ -5,6 +5,8 @@ from collections.abc import Iterable
 import yaml
 
 from webhook.capacity.inventory import CAPACITY_KINDS
+from webhook.cluster.api import is_custom
+from webhook.facts.kinds import DAEMON_SET, FACT_KINDS
 from webhook.workloads.kinds import BUILT_IN_KINDS, POD, Kinds
 
 _HEADING = "# Made by `make manifests` from podfit's tables of kinds. Do not edit.\n"
@@ -20,14 +22,16 @@ def _by_group(resources: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
 def render(kinds: Kinds = BUILT_IN_KINDS) -> str:
     judged = [(kind.group, kind.plural) for kind in kinds if kind is not POD]
     scales = [(group, f"{plural}/scale") for group, plural in kinds.scalable]
-    watched = [*((kind.group, kind.plural) for kind in CAPACITY_KINDS), *kinds.scalable]
-    # A custom group has a dot, and of those only Kubernetes' own end in .k8s.io.
-    custom = [(g, plural) for g, plural in watched if "." in g and not g.endswith(".k8s.io")]
+    capacity = [(kind.group, kind.plural) for kind in CAPACITY_KINDS]
+    watched = {*capacity, *((kind.group, kind.plural) for kind in FACT_KINDS), *kinds.scalable}
+    # What other namespaces hold is their own, but their DaemonSets take part of every node.
+    shared = [(k.group, k.plural) for k in FACT_KINDS if not k.namespaced or k is DAEMON_SET]
     listing = {
         "judged": _by_group(judged + scales),
         "controllers": _by_group((kind.group, kind.name) for kind in kinds if kind is not POD),
         "watched": _by_group(watched),
-        "definitions": sorted(f"{plural}.{group}" for group, plural in custom),
+        "shared": _by_group(capacity + shared),
+        "definitions": sorted(f"{plural}.{group}" for group, plural in watched if is_custom(group)),
     }
     return _HEADING + yaml.safe_dump(listing, sort_keys=False)
 

@@ -22,9 +22,13 @@ skipOrdinaryPods: true
 # For both webhook configurations.
 webhookAnnotations: {}
 
-# Watch Nodes, NodePools, ComputeClasses and scalable workloads.
+# Watch Nodes, NodePools, ComputeClasses, scalable workloads, volumes, quotas, classes and queues.
 # Without it podfit knows only its policy, and does not judge scaling.
 watchCluster: true
+
+# Groups that may read the policy and the cluster's capacity, as `podfit explain` and `audit` do.
+# They get no right on Pods, claims or quotas. docs/rights.md has the list.
+readers: []
 
 certificates:
   # self-managed | cert-manager | secret

@@ -59,7 +59,7 @@ def test_fail_leaves_the_policy_s_own_webhook_open(helm):
     assert [webhook["failurePolicy"] for webhook in webhooks] == ["Fail", "Ignore"]
 
 
-@pytest.mark.parametrize("setting", ["failurePolicy=Closed", "replica=3"])
+@pytest.mark.parametrize("setting", ["failurePolicy=Closed", "replica=3", "readers=team"])
 def test_the_values_schema_refuses_a_mistake(helm, setting):
     assert "schema" in helm("template", f"--set={setting}", check=False).stderr
 
@@ -122,6 +122,24 @@ def test_install_upgrade_and_uninstall(helm, plane):
         helm("uninstall")
         assert [plane.request("GET", path).status for path in (*REGISTRATIONS, SECRET)] == [404] * 3
     wait_until(lambda: installation.dry_run(pod(gpus=1)).status == 201)
+
+
+def test_readers_see_the_policy_and_capacity_and_nobody_gets_pods(helm, plane):
+    def may(who, *action):
+        return plane.kubectl("auth", "can-i", *who, *action, check=False).returncode == 0
+
+    reader = "--as=ada", "--as-group=ml:team"
+    account = (f"--as=system:serviceaccount:{HOME}:podfit",)
+    assert "podfit-reader" not in INSTALL.read_text()
+    helm("install", "--create-namespace", "--set=readers={ml:team}")
+    wait_until(lambda: may(reader, "get", "configmap/podfit-policy", "-n", HOME))
+    wait_until(lambda: may(reader, "get", "mutatingwebhookconfigurations/podfit"))
+    for resource in ("nodes", "persistentvolumes", "storageclasses", "daemonsets"):
+        assert may(reader, "list", resource, "-A")
+    for resource in ("pods", "persistentvolumeclaims", "resourcequotas", "configmaps", "secrets"):
+        assert not may(reader, "list", resource, "-n", HOME)
+    assert not any(may(account, verb, "pods", "-n", HOME) for verb in ("get", "list", "watch"))
+    helm("uninstall")
 
 
 def test_a_user_s_own_certificates_are_served_and_trusted(helm, plane, tmp_path):

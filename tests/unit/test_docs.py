@@ -1,6 +1,9 @@
 import re
 
+import yaml
+
 from harness import ROOT
+from tools.chart_kinds import render
 from webhook.model.findings import Rule
 from webhook.policy.loader import load_policy
 from webhook.runtime.metrics import Metrics
@@ -11,6 +14,15 @@ DOCS = ROOT / "docs"
 def test_the_manual_s_policy_loads():
     (example,) = re.findall(r"```yaml\n(.*?)```", (DOCS / "policy.md").read_text(), re.DOTALL)
     assert load_policy(example, "policy.md").warnings == ()
+
+
+def test_the_manual_lists_every_kind_that_the_chart_lets_anyone_read():
+    kinds = yaml.safe_load(render())
+    _, webhook, readers, _ = (DOCS / "rights.md").read_text().split("\n## ")
+    for text, groups in ((webhook, kinds["watched"]), (readers, kinds["shared"])):
+        assert [
+            name for names in groups.values() for name in names if f"`{name}`" not in text
+        ] == []
 
 
 def test_every_rule_has_a_section():

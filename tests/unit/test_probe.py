@@ -3,6 +3,7 @@ import re
 
 import pytest
 
+from webhook.facts.kinds import FACT_KINDS
 from webhook.runtime.probe import ProbeReport, read_reports
 from webhook.server.review import Response, write_response
 
@@ -25,6 +26,15 @@ def test_an_answer_of_any_length_arrives_whole_and_the_released_doctor_reads_it(
     warnings = sent(report.warnings())
     assert read_reports(warnings) == {"mutate": report}
     assert all(map(RELEASED.fullmatch, warnings))
+
+
+def test_every_kind_of_fact_can_be_named_and_the_released_doctor_sees_no_fault():
+    first, *others = (kind.name for kind in FACT_KINDS)
+    facts = frozenset({first}), frozenset(others)
+    report = ProbeReport("validate", "0123456789ab", "loaded", frozenset(), *facts)
+    warnings = sent(report.warnings())
+    assert read_reports(warnings) == {"validate": report}
+    assert [match[4] for match in map(RELEASED.search, warnings) if match] == [""]
 
 
 @pytest.mark.parametrize("count", range(30))

@@ -61,9 +61,14 @@ controllers:
   - RayService
 watched:
   ? ''
-  : - namespaces
+  : - limitranges
+    - namespaces
     - nodes
+    - persistentvolumeclaims
+    - persistentvolumes
+    - resourcequotas
   apps:
+  - daemonsets
   - deployments
   - replicasets
   - statefulsets
@@ -75,12 +80,55 @@ watched:
   - nodeoverlays
   - nodepools
   - provisioners
+  kueue.x-k8s.io:
+  - clusterqueues
+  - cohorts
+  - localqueues
   leaderworkerset.x-k8s.io:
   - leaderworkersets
+  node.k8s.io:
+  - runtimeclasses
+  resource.k8s.io:
+  - deviceclasses
+  - resourceclaims
+  - resourceclaimtemplates
+  scheduling.k8s.io:
+  - priorityclasses
+  storage.k8s.io:
+  - storageclasses
+shared:
+  ? ''
+  : - namespaces
+    - nodes
+    - persistentvolumes
+  apps:
+  - daemonsets
+  cloud.google.com:
+  - computeclasses
+  karpenter.k8s.aws:
+  - ec2nodeclasses
+  karpenter.sh:
+  - nodeoverlays
+  - nodepools
+  - provisioners
+  kueue.x-k8s.io:
+  - clusterqueues
+  - cohorts
+  node.k8s.io:
+  - runtimeclasses
+  resource.k8s.io:
+  - deviceclasses
+  scheduling.k8s.io:
+  - priorityclasses
+  storage.k8s.io:
+  - storageclasses
 definitions:
+- clusterqueues.kueue.x-k8s.io
+- cohorts.kueue.x-k8s.io
 - computeclasses.cloud.google.com
 - ec2nodeclasses.karpenter.k8s.aws
 - leaderworkersets.leaderworkerset.x-k8s.io
+- localqueues.kueue.x-k8s.io
 - nodeoverlays.karpenter.sh
 - nodepools.karpenter.sh
 - provisioners.karpenter.sh
