@@ -8,6 +8,7 @@ from pathlib import Path
 from benchmarks.audit_scale import audit_by_size
 from benchmarks.in_cluster import with_api_server
 from benchmarks.large_lists import large_lists
+from benchmarks.many_facts import many_facts
 from benchmarks.offline import check_by_size
 from benchmarks.throughput import against_peers, by_cluster_size
 from benchmarks.under_strain import under_strain
@@ -16,6 +17,7 @@ PARTS = {
     "peers": against_peers,
     "size": by_cluster_size,
     "cluster": with_api_server,
+    "facts": many_facts,
     "strain": under_strain,
     "check": check_by_size,
     "lists": large_lists,

@@ -92,6 +92,10 @@ class Installation:
         reply = self.dry_run(pod(labels={"podfit.dev/probe": "true"}))
         return all(f"webhook={name}" in reply.warnings for name in ("mutate", "validate"))
 
+    def has_read_facts(self):
+        warnings = self.dry_run(pod(labels={"podfit.dev/probe": "true"})).warnings
+        return "webhook=validate" in warnings and "probe: facts" not in warnings
+
     def wait_in_force(self):
         wait_until(self.is_in_force, "both webhooks to answer")
 

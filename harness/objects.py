@@ -126,6 +126,26 @@ def taint(text):
     return {"key": key, "value": value, "effect": effect}
 
 
+def volume(name, zone):
+    terms = [{"matchExpressions": expressions((ZONE, "In", zone))}]
+    spec = {
+        "accessModes": ["ReadWriteOnce"],
+        "capacity": {"storage": "1Gi"},
+        "csi": {"driver": "disk.example.com", "volumeHandle": name},
+        "nodeAffinity": {"required": {"nodeSelectorTerms": terms}},
+    }
+    return thing("v1", "PersistentVolume", spec, name)
+
+
+def claim(name, volume_name):
+    spec = {
+        "accessModes": ["ReadWriteOnce"],
+        "resources": {"requests": {"storage": "1Gi"}},
+        "volumeName": volume_name,
+    }
+    return thing("v1", "PersistentVolumeClaim", spec, name)
+
+
 def node_pool(*requirements, name="gpu", limits=None, labels=None, **node_spec):
     spec = {"requirements": expressions(*requirements), **node_spec}
     body = {
