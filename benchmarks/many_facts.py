@@ -1,6 +1,7 @@
 """The webhook's memory in a large cluster with many claims and volumes."""
 
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 from pathlib import Path
 from uuid import UUID
 
@@ -26,14 +27,16 @@ def many_facts(folder: Path) -> None:
         ControlPlane(folder, scheduler=False, controllers=False) as plane,
         Installation(plane) as installation,
     ):
-        namespaces = [plane.new_namespace() for _ in range(_NAMESPACES)]
         plane.define("karpenter.sh", "v1", "NodePool", "nodepools", "Cluster")
         plane.apply(*inputs.node_pools(_POOLS))
-        nodes = inputs.nodes(_NODES, _POOLS)
+        nodes = list(inputs.nodes(_NODES, _POOLS))
         with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda node: plane.call("POST", "/api/v1/nodes", node), nodes))
-            homes = (namespaces[number % _NAMESPACES] for number in range(_CLAIMS))
-            list(pool.map(lambda *pair: _create_pair(plane, *pair), homes, range(_CLAIMS)))
+            # In rounds, or the API server would close this thread's idle connection.
+            for first in range(_NAMESPACES):
+                create = partial(_create_pair, plane, plane.new_namespace())
+                list(pool.map(create, range(first, _CLAIMS, _NAMESPACES)))
+                add = partial(plane.call, "POST", "/api/v1/nodes")
+                list(pool.map(add, nodes[first::_NAMESPACES]))
         installation.apply_manifest()
         (replica,) = installation.start_replicas()
         installation.set_policy(objects.policy("eks"))
