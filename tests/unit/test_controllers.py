@@ -94,5 +94,5 @@ def test_a_watch_that_has_been_broken_for_five_minutes_refuses_nothing(state, mo
 
 def test_a_broken_watch_that_no_verdict_rests_on_softens_nothing(state, monkeypatch):
     state.report_source("certificates", False)
-    monkeypatch.setattr(state_module, "_TRUSTED_SECONDS", -1)
+    monkeypatch.setattr(state_module, "TRUSTED_SECONDS", -1)
     assert not ask(state, sized(6)).allowed
