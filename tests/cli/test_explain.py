@@ -4,6 +4,7 @@ from pathlib import Path
 import yaml
 
 from harness import EXAMPLES
+from harness.objects import pod, thing
 
 LOG = Path(__file__).with_name("data") / "no-scale-up.json"
 
@@ -61,3 +62,15 @@ def test_a_file_that_is_no_log_entry_is_refused(podfit):
     done = podfit("explain", "--log", EXAMPLES / "spot-pod.yaml")
     assert done.returncode == 2
     assert "holds no noScaleUp entry" in done.stderr
+
+
+def test_objects_that_come_with_a_workload_count_as_there(podfit, write):
+    def runtime(name):
+        return thing("node.k8s.io/v1", "RuntimeClass", {}, name)
+
+    given = "--policy", EXAMPLES / "policy.yaml", "--capacity", write("c.yaml", runtime("other"))
+    alone = write("alone.yaml", pod(runtimeClassName="box"))
+    both = write("both.yaml", pod(runtimeClassName="box"), runtime("box"))
+    for command in ("check", "explain"):
+        assert "missing-object" in podfit(command, *given, alone).stdout
+        assert "missing-object" not in podfit(command, *given, both).stdout

@@ -8,7 +8,7 @@ import click
 from webhook.cli import options, terminal
 from webhook.cli.autoscaler_log import explain_log
 from webhook.cli.explain_output import as_json, print_explanation
-from webhook.cli.results import Result, context_of_files, read_files
+from webhook.cli.results import Manifests, context_of_files, read_files
 from webhook.documents.errors import InputError
 from webhook.documents.files import STDIN, SUFFIXES
 from webhook.engine.explanation import Explanation, explain
@@ -46,7 +46,8 @@ def command(
     is_file = subject == STDIN or Path(subject).exists() or subject.endswith(SUFFIXES)
     if is_file and policy and not (kubeconfig or context):
         snapshot = options.offline_snapshot(policy, capacity)
-        results = _read(subject, namespace or "", snapshot.kinds)
+        found = _read(subject, namespace or "", snapshot.kinds)
+        results, snapshot = found.results, snapshot.with_facts(found.facts)
         around = context_of_files(results, ())
         explanations = [explain(result.workload, snapshot, around) for result in results]
     elif capacity:
@@ -65,7 +66,7 @@ def command(
     raise SystemExit(int(any(explanation.is_stuck for explanation in explanations)))
 
 
-def _read(file: str, namespace: str, kinds: Kinds) -> list[Result]:
+def _read(file: str, namespace: str, kinds: Kinds) -> Manifests:
     found = read_files([file], namespace, kinds)
     results, errors = found.results, found.errors
     for kind, count in found.skipped.items():
@@ -74,7 +75,7 @@ def _read(file: str, namespace: str, kinds: Kinds) -> list[Result]:
         raise problem
     if not results:
         raise InputError("holds no workload that podfit judges", file)
-    return results
+    return found
 
 
 def _print(explanations: Sequence[Explanation], output: str) -> None:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 
 from webhook.cli import live
-from webhook.cli.results import Result, context_of
+from webhook.cli.results import Manifests, context_of
 from webhook.cluster.api import Api
 from webhook.cluster.events import read_signals
 from webhook.cluster.live_workload import LiveWorkload, chain_of
@@ -46,10 +46,11 @@ class LiveExplainer:
     def _context(self, reader: Reader, workloads: Sequence[Workload]) -> Context:
         return context_of(workloads, complete=reader.read_all_workloads, namespace=self.namespace)
 
-    def explain_new(self, results: Sequence[Result]) -> list[Explanation]:
+    def explain_new(self, manifests: Manifests) -> list[Explanation]:
         with live.reading(self._api) as reader:
             snapshot, found = self._read(reader)
-        new = [result.workload for result in results]
+        new = [result.workload for result in manifests.results]
+        snapshot = snapshot.with_facts(manifests.facts)
         around = self._context(reader, [*(item.workload for item in found), *new])
         return [explain(workload, snapshot, around) for workload in new]
 
