@@ -109,7 +109,8 @@ def _refuse_near_miss(root: Field, kinds: Kinds) -> None:
     for kind in (kind for kind in kinds if kind.name.lower() == letters):
         if kinds.of(api_version, kind.name):
             raise root["kind"].error(f"{name!r} is not a kind; did you mean {kind.name!r}?")
-        if api_version in (None, "", "v1", "apps/v1", "batch/v1"):
+        # Knative's Service has the name of one of Kubernetes' own.
+        if api_version in (None, "", "v1", "apps/v1", "batch/v1") and kind.name != "Service":
             raise root["apiVersion"].error(f"must be {kind.api_version} for a {kind.name}")
 
 

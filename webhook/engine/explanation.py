@@ -7,6 +7,7 @@ from functools import cached_property
 from msgspec.structs import replace
 
 from webhook.engine.busy import Full, what_is_full
+from webhook.engine.completion import completed
 from webhook.engine.conclusion import STUCK, Conclusion, Evidence, conclude
 from webhook.engine.context import Context
 from webhook.engine.scheduler_words import without_preemption
@@ -199,7 +200,7 @@ def explain(
 ) -> Explanation:
     """`signals` are those of the workload, of its waiting pods, and of the owners between them."""
     # The webhook lets a workload go that is being deleted, but its pods are no nearer to a node.
-    workload = replace(workload, deleting=False)
+    workload = completed(replace(workload, deleting=False), snapshot.inventory.facts, context)
     pods = samples(waiting)
     uninjected = tuple(dict.fromkeys(t for pod in pods for t in injected(pod, snapshot)))
     if uninjected:

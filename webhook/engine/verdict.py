@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from webhook.engine import softening
 from webhook.engine.busy import busy_problems
 from webhook.engine.capacity_rules import Assessment, assess_capacity
+from webhook.engine.completion import completed, proven_alone
 from webhook.engine.context import Context
 from webhook.engine.fact_rules import assess_facts
 from webhook.engine.pod_rules import CHECKS, daemon_problems
@@ -34,6 +35,7 @@ _ALONE = Context()
 def judge(workload: Workload, snapshot: Snapshot, context: Context = _ALONE) -> Verdict:
     if workload.deleting:
         return _DELETED
+    workload = completed(workload, snapshot.inventory.facts, context)
     with Budget(_STEPS):
         problems, unknown = _assess(workload, snapshot, context)
         findings = _findings(workload, problems, snapshot, context) if problems else ()
@@ -76,7 +78,15 @@ def scaled(workload: Workload, replicas: int) -> Workload:
 def _assess(workload: Workload, snapshot: Snapshot, context: Context) -> Assessment:
     if workload.unjudged:
         return Assessment([], [workload.unjudged])
-    found, own = Assessment([], []), list[Problem]()
+    found = _assess_pods(workload, snapshot, context)
+    if workload.lacks:
+        unknown = [f"podfit has not read {workload.lacks}"]
+        return Assessment(proven_alone(workload, found.problems), unknown)
+    return found
+
+
+def _assess_pods(workload: Workload, snapshot: Snapshot, context: Context) -> Assessment:
+    found, own = Assessment([], [*workload.unknown_roles]), list[Problem]()
     facts = snapshot.inventory.facts
     try:
         if facts.tables or facts.unread:
@@ -114,7 +124,7 @@ def _assess_nodes(
     if workload.peak:
         _assess_peak(workload, workload.peak, snapshot, context, found)
     elif not workload.demands:
-        found.unknown.append("no pod template was read")
+        found.unknown.extend([] if workload.unknown_roles else ["no pod template was read"])
     elif snapshot.kinds.traits(workload).follows_nodes:
         found.unknown.append(f"a {workload.ref.kind} follows the nodes")
         if snapshot.injected(pod := workload.demands[0].pod, workload.ref.namespace):
@@ -133,7 +143,8 @@ def _assess_peak(
         found.unknown.append(f"its {autoscaler.judged_owner} is judged instead")
         return
     target = context.find(peak.target) if peak.target else autoscaler
-    if target is None or not any(demand.per_replica for demand in target.demands):
+    target = target and completed(target, snapshot.inventory.facts, context)
+    if target is None or target.lacks or not any(demand.per_replica for demand in target.demands):
         found.unknown.append("podfit has not read the workload that it scales")
         return
     # No pod is owed at the peak, so every total is a partial fit.
@@ -199,11 +210,13 @@ def _excuse(
 ) -> str:
     if workload.peak:
         return "an autoscaler may never reach its peak"
+    if reason := snapshot.kinds.traits(workload).only_warns:
+        return reason
     if workload.judged_owner:
         return f"its {workload.judged_owner} is judged instead"
     if reason := context.spared or softening.why_waiting(workload, snapshot.policy):
         return reason
-    old = context.old
+    old = context.old and completed(context.old, snapshot.inventory.facts, context)
     if old and workload.controlled:
         return "its controller must be free to change it"
     if not (denials and old) or softening.why_waiting(old, snapshot.policy):

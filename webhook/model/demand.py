@@ -173,6 +173,11 @@ class Workload(Struct, frozen=True):
     admitted_apart: bool = False
     # The fewest pods that Kueue may admit it with; 0 means all.
     fewest_admitted: int = 0
+    # The other object without which its pods are not fully known, in words; and then its own spec.
+    lacks: str = ""
+    spec: object = None
+    # Why each role that is left out of its demands cannot be judged.
+    unknown_roles: tuple[str, ...] = ()
 
     @property
     def is_admitted(self) -> bool:

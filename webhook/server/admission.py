@@ -131,7 +131,7 @@ def _scale_subject(
     elif _is_older(target.resource_version, version):
         spared = "podfit has not seen its latest change yet"
     return scaled(target, replicas), Context(
-        scaled(target, before), spared, outdated=state.why_outdated()
+        scaled(target, before), spared, state.targets.get, outdated=state.why_outdated()
     )
 
 

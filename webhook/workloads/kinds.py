@@ -24,7 +24,7 @@ class Kind:
     job_template: str = ""
     # The dotted path of the fewest pods, of any roles, that a gang scheduler starts it with.
     gang: str = ""
-    # The dotted path of a strategy like a Deployment's.
+    # The dotted path of a strategy like a Deployment's, or like its `rollingUpdate`.
     strategy: str = ""
     # The dotted path of the name of the controller that runs it, where that may be another.
     managed_by: str = ""
@@ -32,6 +32,12 @@ class Kind:
     borrows: str = ""
     # The dotted path of claims that it makes for each pod, as a StatefulSet does.
     claim_templates: str = ""
+    # An annotation that stops the pods, and its value; any value if that is empty.
+    stopped_by: tuple[str, str] | None = None
+    # Given what `roles` is: the other object without which its pods are not fully known, in words.
+    lacks: Callable[[Field], str] | None = None
+    # Why it is never refused. Its Pods are then judged for themselves.
+    only_warns: str = ""
     # True if its pods cannot take turns.
     together: bool = True
     # True if its controller makes one pod for each node that the template itself tolerates.
@@ -80,6 +86,7 @@ class Kinds:
 
 POD = Kind("v1", "Pod", "pods", None, short_names=("po",))
 
+_KNATIVE = "serving.knative.dev/v1"
 _kubeflow = partial(
     Kind,
     suspend="spec.runPolicy.suspend",
@@ -167,6 +174,7 @@ BUILT_IN_KINDS = Kinds(
         _kubeflow(
             "kubeflow.org/v2beta1", "MPIJob", "mpijobs", roles.mpi_job, older_versions=("v1",)
         ),
+        # Batch engines.
         Kind(
             "batch.volcano.sh/v1alpha1",
             "Job",
@@ -175,6 +183,28 @@ BUILT_IN_KINDS = Kinds(
             gang="spec.minAvailable",
             short_names=("vcjob", "vj"),
         ),
+        Kind(
+            "argoproj.io/v1alpha1",
+            "Rollout",
+            "rollouts",
+            roles.replicated,
+            strategy="spec.strategy.canary",
+            lacks=roles.rollout_reference,
+            admitted_apart=True,
+            scalable=True,
+            short_names=("ro",),
+        ),
+        Kind(_KNATIVE, "Service", "services", roles.knative_revision, short_names=("ksvc",)),
+        Kind(_KNATIVE, "Configuration", "configurations", roles.knative_revision),
+        Kind(
+            "kubeflow.org/v1",
+            "Notebook",
+            "notebooks",
+            roles.at_paths(("spec.template", "")),
+            at="",
+            stopped_by=("kubeflow-resource-stopped", ""),
+        ),
+        # Kinds with a runtime.
         Kind(
             "autoscaling/v2",
             "HorizontalPodAutoscaler",

@@ -1,7 +1,8 @@
 """An object of a judged kind to a Workload."""
 
 import re
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
+from itertools import islice
 from typing import Any
 
 from msgspec.structs import replace
@@ -11,6 +12,7 @@ from webhook.model.demand import Demand, Ref, RollingUpdate, Workload
 from webhook.workloads import wire
 from webhook.workloads.kinds import BUILT_IN_KINDS, POD, Kind, Kinds
 from webhook.workloads.pods import read_pod
+from webhook.workloads.roles import Role, UnjudgedError, descend
 
 DEFAULT_NAMESPACE = "default"
 QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
@@ -44,68 +46,91 @@ def read_workload(
         own.metadata if own and own.metadata else wire.convert(root["metadata"], wire.Metadata)
     )
     namespace = metadata.namespace or namespace or DEFAULT_NAMESPACE
-    demands: tuple[Demand, ...]
-    if own:
-        demands, unjudged = (Demand(read_pod(own, (), namespace), 1, 1),), ""
-    else:
-        demands, unjudged = _demands(kind, root, namespace, metadata.name or "")
     controller = next(
         (owner for owner in metadata.owner_references or () if owner.controller), None
     )
     owner_kind = kinds.of(controller.api_version, controller.kind) if controller else None
-    gang = _descend(root, kind.gang).count(0) if kind.gang else 0
-    if 0 < gang < sum(demand.least for demand in demands):
-        # A smaller gang can start with any of the pods, so no role is needed for itself.
-        demands = tuple(replace(demand, least=0) for demand in demands)
-    suspended = not own and _descend(root, kind.suspend).flag()
-    labels = [metadata.labels or {}, *(demand.pod.labels for demand in demands)]
-    if kind.job_template:
-        job = _descend(root, kind.job_template)
-        suspended = suspended or job["spec"]["suspend"].flag()
-        labels.append(wire.convert(job["metadata"], wire.Metadata).labels or {})
-    return Workload(
+    workload = Workload(
         ref=Ref(kind.group, kind.name, namespace, metadata.name or metadata.generate_name or ""),
-        demands=demands,
+        demands=(Demand(read_pod(own, (), namespace), 1, 1),) if own else (),
         together=kind.together,
-        gang=gang,
-        suspended=suspended,
-        queued=any(map(_is_queued, labels)),
+        gang=descend(root, kind.gang).count(0) if kind.gang else 0,
+        suspended=not own and _is_suspended(kind, root),
         deleting=metadata.deletion_timestamp is not None,
-        judged_owner=owner_kind.name if owner_kind else "",
-        rolling_update=_rolling_update(_descend(root, kind.strategy)) if kind.strategy else None,
+        judged_owner=owner_kind.name if owner_kind and not owner_kind.only_warns else "",
+        rolling_update=_rolling_update(descend(root, kind.strategy)) if kind.strategy else None,
         peak=kind.peak(root, namespace) if kind.peak else None,
         resource_version=metadata.resource_version or "",
         controlled=controller is not None,
-        unjudged=unjudged,
-        queue=next(filter(None, (found.get(QUEUE_LABEL) for found in labels)), ""),
         admitted_apart=kind.admitted_apart,
         fewest_admitted=_fewest_admitted(metadata),
     )
+    workload = _queued(workload, [metadata.labels or {}])
+    return workload if own else _with_templates(workload, kind, root)
 
 
-def _demands(kind: Kind, root: Field, namespace: str, name: str) -> tuple[tuple[Demand, ...], str]:
-    """Its demands, or why they are not read."""
+def _with_templates(workload: Workload, kind: Kind, root: Field) -> Workload:
+    listed = descend(root, kind.claim_templates).items() if kind.claim_templates else ()
+    claims = [wire.convert(claim, wire.ClaimTemplate) for claim in listed]
+    try:
+        workload = with_roles(workload, _own_roles(kind, root), claims)
+    except UnjudgedError as error:
+        return replace(workload, unjudged=str(error))
+    if kind.job_template:
+        job = wire.convert(descend(root, kind.job_template)["metadata"], wire.Metadata)
+        workload = _queued(workload, [job.labels or {}])
+    if kind.lacks and (lacks := kind.lacks(spec := descend(root, kind.at))):
+        workload = replace(workload, lacks=lacks, spec=spec.value)
+    return workload
+
+
+def _own_roles(kind: Kind, root: Field) -> list[Role]:
     if reason := _elsewhere(kind, root):
-        return (), reason
-    spec = _descend(root, kind.at)
+        raise UnjudgedError(reason)
+    if not kind.roles:
+        return []
+    spec = descend(root, kind.at)
+    # Some kinds go through their whole list before they give the first role.
     listed = (part.value for _, part in spec.entries() if isinstance(part.value, list | dict))
-    if kind.roles and any(len(part) > _MAX_ROLES for part in listed):
-        return (), f"it has more than {_MAX_ROLES} roles"
-    roles = kind.roles(spec) if kind.roles else ()
+    if kind.at and any(len(part) > _MAX_ROLES for part in listed):
+        raise UnjudgedError(f"it has more than {_MAX_ROLES} roles")
+    return list(islice(kind.roles(spec), _MAX_ROLES + 1))
+
+
+def with_roles(
+    workload: Workload, roles: Sequence[Role], claims: Sequence[wire.ClaimTemplate] = ()
+) -> Workload:
+    if len(roles) > _MAX_ROLES:
+        return replace(workload, unjudged=f"it has more than {_MAX_ROLES} roles")
+    _, _, namespace, name = workload.ref
     demands = []
-    listed_claims = _descend(root, kind.claim_templates).items() if kind.claim_templates else ()
-    claims = [wire.convert(claim, wire.ClaimTemplate) for claim in listed_claims]
-    for role in roles:
+    for role in (role for role in roles if not role.unknown):
         template = wire.convert(role.template, wire.Template)
         pod = read_pod(template, role.template.path, namespace, claims, name)
         demands.append(Demand(pod, role.least, role.most, role.name, role.per_replica, role.alone))
-    return tuple(demands), ""
+    if 0 < workload.gang < sum(demand.least for demand in demands):
+        # A smaller gang can start with any of the pods, so no role is needed for itself.
+        demands = [replace(demand, least=0) for demand in demands]
+    unknown = (f"{r.name}: {r.unknown}" if r.name else r.unknown for r in roles if r.unknown)
+    queued = _queued(workload, [demand.pod.labels for demand in demands])
+    return replace(queued, demands=tuple(demands), unknown_roles=tuple(unknown))
 
 
-def _descend(field: Field, dotted: str) -> Field:
-    for key in dotted.split("."):
-        field = field[key]
-    return field
+def _queued(workload: Workload, labels: Sequence[Mapping[str, str | None]]) -> Workload:
+    if not any(map(_is_queued, labels)):
+        return workload
+    name = next(filter(None, (found.get(QUEUE_LABEL) for found in labels)), "")
+    return replace(workload, queued=True, queue=workload.queue or name)
+
+
+def _is_suspended(kind: Kind, root: Field) -> bool:
+    if kind.stopped_by:
+        name, value = kind.stopped_by
+        found = root["metadata"]["annotations"][name]
+        return bool(found) and value in ("", str(found.value).lower())
+    if kind.job_template and descend(root, kind.job_template)["spec"]["suspend"].flag():
+        return True
+    return bool(kind.suspend) and descend(root, kind.suspend).flag()
 
 
 def _fewest_admitted(metadata: wire.Metadata) -> int:
@@ -118,18 +143,19 @@ def _is_queued(labels: Mapping[str, str | None]) -> bool:
 
 
 def _elsewhere(kind: Kind, root: Field) -> str:
-    if kind.borrows and _descend(root, kind.borrows).value:
+    if kind.borrows and descend(root, kind.borrows).value:
         return f"it runs on the pods that {kind.borrows} chooses"
-    manager = _descend(root, kind.managed_by).text() if kind.managed_by else ""
+    manager = descend(root, kind.managed_by).text() if kind.managed_by else ""
     if manager and manager not in _OWN_CONTROLLERS:
         return f"{manager:.100} manages it, and may run its pods in another cluster"
     return ""
 
 
 def _rolling_update(strategy: Field) -> RollingUpdate | None:
-    if strategy["type"].text() == "Recreate":
+    is_canary = strategy.path[-1] == "canary"
+    if strategy["type"].text() == "Recreate" or (is_canary and not strategy):
         return None
-    settings = strategy["rollingUpdate"]
+    settings = strategy if is_canary else strategy["rollingUpdate"]
     return RollingUpdate(
         _pods_or_percentage(settings["maxSurge"]), _pods_or_percentage(settings["maxUnavailable"])
     )

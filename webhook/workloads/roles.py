@@ -1,12 +1,18 @@
 """Where each kind keeps its pod templates, and how many pods it makes of each."""
 
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from typing import NamedTuple
 
+from webhook.documents.errors import FieldError
 from webhook.documents.field import Field
 
 # KubeRay fills this in for a worker group that sets no maximum.
 _RAY_UNBOUNDED = 2**31 - 1
+_KNATIVE = "autoscaling.knative.dev/"
+
+
+class UnjudgedError(Exception):
+    """Why the object's pods cannot be told."""
 
 
 class Role(NamedTuple):
@@ -18,6 +24,30 @@ class Role(NamedTuple):
     name: str = ""
     per_replica: int = 0
     alone: bool = False
+    # Why this one role cannot be judged; empty if it can.
+    unknown: str = ""
+
+
+def descend(field: Field, dotted: str) -> Field:
+    for key in dotted.split(".") if dotted else ():
+        field = field[key]
+    return field
+
+
+def at_paths(*pods: tuple[str, str]) -> Callable[[Field], Iterator[Role]]:
+    """For a kind that is only dotted paths: to each template, and to its count if that is not 1."""
+
+    def roles(root: Field) -> Iterator[Role]:
+        for template_path, count_path in pods:
+            try:
+                template = descend(root, template_path)
+                count = descend(root, count_path).required().count(1) if count_path else 1
+                template["spec"]["containers"].required()
+            except FieldError as error:
+                raise UnjudgedError(f"its pods are not where podfit looks: {error}") from None
+            yield _fixed(template, count, template_path if len(pods) > 1 else "")
+
+    return roles
 
 
 def _fixed(template: Field, count: int, name: str = "") -> Role:
@@ -26,6 +56,24 @@ def _fixed(template: Field, count: int, name: str = "") -> Role:
 
 def replicated(spec: Field) -> Iterator[Role]:
     yield _fixed(spec["template"], spec["replicas"].count(1))._replace(per_replica=1)
+
+
+def rollout_reference(spec: Field) -> str:
+    named = spec["workloadRef"]
+    return f"its {named['kind'].text():.100} {named['name'].text():.100}" if named else ""
+
+
+def knative_revision(spec: Field) -> Iterator[Role]:
+    """A new revision is ready only once it has reached its initial scale."""
+    annotations = spec["template"]["metadata"]["annotations"]
+
+    def scale(name: str, default: int) -> int:
+        found = annotations[f"{_KNATIVE}{name}-scale"] or annotations[f"{_KNATIVE}{name}Scale"]
+        return Field(found.value, found.path, lenient=True).count(default)
+
+    ceiling, least = scale("max", 0), max(scale("min", 0), scale("initial", 1))
+    least = min(least, ceiling or least)
+    yield Role(spec["template"], least, max(least, ceiling, 1))
 
 
 def daemon_set(spec: Field) -> Iterator[Role]:

@@ -1,0 +1,72 @@
+"""Workloads whose pods are partly in another object, such as a runtime."""
+
+from collections.abc import Callable, Iterable
+from typing import TypeAlias
+
+from msgspec.structs import replace
+
+from webhook.documents.errors import FieldError
+from webhook.documents.field import Field
+from webhook.engine.context import Context
+from webhook.facts.store import Facts, UnreadError
+from webhook.model.demand import Demand, Ref, Workload
+from webhook.model.findings import Problem, Rule
+from webhook.model.labels import GPU_TYPE_LABELS
+from webhook.workloads.autoscalers import group_of
+from webhook.workloads.reader import with_roles
+from webhook.workloads.roles import Role, UnjudgedError
+
+# From a spec, its namespace and the facts: the roles, or None if the other object was not read.
+_Completion: TypeAlias = Callable[[Field, str, Facts], Iterable[Role] | None]
+
+_COMPLETIONS: dict[tuple[str, str], _Completion] = {}
+
+# More selectors, and more containers, can only make these worse.
+_OF_ONE_POD = (Rule.GPU_LIMIT, Rule.TOO_LARGE, Rule.NO_MATCHING_NODE)
+_TOTALS = (Rule.GPU_TOTAL, Rule.PARTIAL_FIT)
+
+
+def completed(workload: Workload, facts: Facts, context: Context) -> Workload:
+    """With the pods that it really makes. If those are not known, it still `lacks` something."""
+    if not workload.lacks:
+        return workload
+    spec, whole = Field(workload.spec, ("spec",)), replace(workload, lacks="", spec=None)
+    complete = _COMPLETIONS.get(workload.ref[:2])
+    try:
+        if complete is None:
+            if demands := _referenced(workload, spec["workloadRef"], context):
+                return replace(whole, demands=demands)
+        elif (roles := complete(spec, workload.ref.namespace, facts)) is not None:
+            return with_roles(whole, list(roles))
+    except (FieldError, UnjudgedError) as error:
+        return replace(whole, demands=(), unjudged=f"with {workload.lacks}: {error}")
+    except UnreadError:
+        pass
+    return replace(workload, demands=tuple(map(_may_tolerate_more, workload.demands)))
+
+
+def _referenced(workload: Workload, named: Field, context: Context) -> tuple[Demand, ...]:
+    group, kind = group_of(named["apiVersion"].text()), named["kind"].text()
+    found = context.find(Ref(group, kind, workload.ref.namespace, named["name"].text()))
+    if found is None or len(found.demands) != 1:
+        return ()
+    return tuple(replace(demand, pod=found.demands[0].pod) for demand in workload.demands)
+
+
+def _may_tolerate_more(demand: Demand) -> Demand:
+    selection = replace(demand.pod.selection, more_tolerations_possible=True)
+    return replace(demand, pod=replace(demand.pod, selection=selection))
+
+
+def proven_alone(workload: Workload, problems: Iterable[Problem]) -> list[Problem]:
+    """Of a workload that lacks something. The other object may choose the GPU type, or the pool."""
+    terms = (t for d in workload.demands if d.pod.gpus for t in d.pod.selection.terms)
+    is_typed = all(any(key in GPU_TYPE_LABELS for key, _ in term) for term in terms)
+    doubt = f"podfit has not read {workload.lacks}"
+    return [
+        problem
+        if is_typed and problem.rule in (Rule.GPU_LIMIT, Rule.GPU_TOTAL)
+        else replace(problem, doubt=problem.doubt or doubt)
+        for problem in problems
+        if problem.rule in _OF_ONE_POD or problem.of_queue or (is_typed and problem.rule in _TOTALS)
+    ]
