@@ -70,6 +70,7 @@ rules:
     verbs: [get, list, watch, patch]
   - {apiGroups: [""], resources: ["limitranges","namespaces","nodes","persistentvolumeclaims","persistentvolumes","resourcequotas"], verbs: [list, watch]}
   - {apiGroups: ["apps"], resources: ["daemonsets","deployments","replicasets","statefulsets"], verbs: [list, watch]}
+  - {apiGroups: ["argoproj.io"], resources: ["rollouts"], verbs: [list, watch]}
   - {apiGroups: ["cloud.google.com"], resources: ["computeclasses"], verbs: [list, watch]}
   - {apiGroups: ["karpenter.k8s.aws"], resources: ["ec2nodeclasses"], verbs: [list, watch]}
   - {apiGroups: ["karpenter.sh"], resources: ["nodeoverlays","nodepools","provisioners"], verbs: [list, watch]}
@@ -92,6 +93,7 @@ rules:
       - nodeoverlays.karpenter.sh
       - nodepools.karpenter.sh
       - provisioners.karpenter.sh
+      - rollouts.argoproj.io
     verbs: [watch]
 ---
 # Source: podfit/templates/rbac.yaml
@@ -337,6 +339,10 @@ webhooks:
         apiVersions: ["*"]
         resources: ["daemonsets","deployments","deployments/scale","replicasets","replicasets/scale","statefulsets","statefulsets/scale"]
         operations: [CREATE, UPDATE]
+      - apiGroups: [argoproj.io]
+        apiVersions: ["*"]
+        resources: ["rollouts","rollouts/scale"]
+        operations: [CREATE, UPDATE]
       - apiGroups: [autoscaling]
         apiVersions: ["*"]
         resources: ["horizontalpodautoscalers"]
@@ -359,7 +365,7 @@ webhooks:
         operations: [CREATE, UPDATE]
       - apiGroups: [kubeflow.org]
         apiVersions: ["*"]
-        resources: ["mpijobs","pytorchjobs","tfjobs"]
+        resources: ["mpijobs","notebooks","pytorchjobs","tfjobs"]
         operations: [CREATE, UPDATE]
       - apiGroups: [leaderworkerset.x-k8s.io]
         apiVersions: ["*"]
@@ -368,6 +374,10 @@ webhooks:
       - apiGroups: [ray.io]
         apiVersions: ["*"]
         resources: ["rayclusters","rayjobs","rayservices"]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [serving.knative.dev]
+        apiVersions: ["*"]
+        resources: ["configurations","revisions","services"]
         operations: [CREATE, UPDATE]
     matchConditions:
       - name: not-a-mirror-pod
@@ -383,14 +393,16 @@ webhooks:
           (has(object.metadata.labels) && 'podfit.dev/probe' in object.metadata.labels) ||
           !object.metadata.ownerReferences.exists(o, has(o.controller) && o.controller && (
           (o.apiVersion.startsWith('apps/') && o.kind in ["DaemonSet","Deployment","ReplicaSet","StatefulSet"]) ||
+          (o.apiVersion.startsWith('argoproj.io/') && o.kind in ["Rollout"]) ||
           (o.apiVersion.startsWith('autoscaling/') && o.kind in ["HorizontalPodAutoscaler"]) ||
           (o.apiVersion.startsWith('batch/') && o.kind in ["CronJob","Job"]) ||
           (o.apiVersion.startsWith('batch.volcano.sh/') && o.kind in ["Job"]) ||
           (o.apiVersion.startsWith('jobset.x-k8s.io/') && o.kind in ["JobSet"]) ||
           (o.apiVersion.startsWith('keda.sh/') && o.kind in ["ScaledJob","ScaledObject"]) ||
-          (o.apiVersion.startsWith('kubeflow.org/') && o.kind in ["MPIJob","PyTorchJob","TFJob"]) ||
+          (o.apiVersion.startsWith('kubeflow.org/') && o.kind in ["MPIJob","Notebook","PyTorchJob","TFJob"]) ||
           (o.apiVersion.startsWith('leaderworkerset.x-k8s.io/') && o.kind in ["LeaderWorkerSet"]) ||
           (o.apiVersion.startsWith('ray.io/') && o.kind in ["RayCluster","RayJob","RayService"]) ||
+          (o.apiVersion.startsWith('serving.knative.dev/') && o.kind in ["Configuration","Revision","Service"]) ||
           false))
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
@@ -414,6 +426,9 @@ webhooks:
           (oldObject.?spec.?suspend.orValue(false) && !object.?spec.?suspend.orValue(false)) ||
           (oldObject.?spec.?runPolicy.?suspend.orValue(false) &&
           !object.?spec.?runPolicy.?suspend.orValue(false)) ||
+          ["kubeflow-resource-stopped"].exists(key,
+          oldObject.metadata.?annotations[?key].hasValue() &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
           object.?spec.?runPolicy.?schedulingPolicy != oldObject.?spec.?runPolicy.?schedulingPolicy ||
           (oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].orValue('') != '' &&
           object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].orValue('') == '') ||

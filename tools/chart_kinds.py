@@ -28,7 +28,10 @@ def render(kinds: Kinds = BUILT_IN_KINDS) -> str:
     shared = [(k.group, k.plural) for k in FACT_KINDS if not k.namespaced or k is DAEMON_SET]
     listing = {
         "judged": _by_group(judged + scales),
-        "controllers": _by_group((kind.group, kind.name) for kind in kinds if kind is not POD),
+        "controllers": _by_group(
+            (kind.group, kind.name) for kind in kinds if kind is not POD and not kind.only_warns
+        ),
+        "stoppedBy": sorted(kind.stopped_by[0] for kind in kinds if kind.stopped_by),
         "watched": _by_group(watched),
         "shared": _by_group(capacity + shared),
         "definitions": sorted(f"{plural}.{group}" for group, plural in watched if is_custom(group)),

@@ -86,7 +86,9 @@ class Kinds:
 
 POD = Kind("v1", "Pod", "pods", None, short_names=("po",))
 
-_KNATIVE = "serving.knative.dev/v1"
+_knative = partial(
+    Kind, "serving.knative.dev/v1", roles=roles.knative_revision, admitted_apart=True
+)
 _kubeflow = partial(
     Kind,
     suspend="spec.runPolicy.suspend",
@@ -194,8 +196,9 @@ BUILT_IN_KINDS = Kinds(
             scalable=True,
             short_names=("ro",),
         ),
-        Kind(_KNATIVE, "Service", "services", roles.knative_revision, short_names=("ksvc",)),
-        Kind(_KNATIVE, "Configuration", "configurations", roles.knative_revision),
+        _knative("Service", "services", at="spec.template", short_names=("ksvc",)),
+        _knative("Configuration", "configurations", at="spec.template"),
+        _knative("Revision", "revisions", at=""),
         Kind(
             "kubeflow.org/v1",
             "Notebook",

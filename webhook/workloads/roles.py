@@ -63,9 +63,9 @@ def rollout_reference(spec: Field) -> str:
     return f"its {named['kind'].text():.100} {named['name'].text():.100}" if named else ""
 
 
-def knative_revision(spec: Field) -> Iterator[Role]:
+def knative_revision(template: Field) -> Iterator[Role]:
     """A new revision is ready only once it has reached its initial scale."""
-    annotations = spec["template"]["metadata"]["annotations"]
+    annotations = template["metadata"]["annotations"]
 
     def scale(name: str, default: int) -> int:
         found = annotations[f"{_KNATIVE}{name}-scale"] or annotations[f"{_KNATIVE}{name}Scale"]
@@ -73,7 +73,7 @@ def knative_revision(spec: Field) -> Iterator[Role]:
 
     ceiling, least = scale("max", 0), max(scale("min", 0), scale("initial", 1))
     least = min(least, ceiling or least)
-    yield Role(spec["template"], least, max(least, ceiling, 1))
+    yield Role(template, least, max(least, ceiling, 1))
 
 
 def daemon_set(spec: Field) -> Iterator[Role]:

@@ -8,6 +8,9 @@ judged:
   - replicasets/scale
   - statefulsets
   - statefulsets/scale
+  argoproj.io:
+  - rollouts
+  - rollouts/scale
   autoscaling:
   - horizontalpodautoscalers
   batch:
@@ -22,6 +25,7 @@ judged:
   - scaledobjects
   kubeflow.org:
   - mpijobs
+  - notebooks
   - pytorchjobs
   - tfjobs
   leaderworkerset.x-k8s.io:
@@ -31,12 +35,18 @@ judged:
   - rayclusters
   - rayjobs
   - rayservices
+  serving.knative.dev:
+  - configurations
+  - revisions
+  - services
 controllers:
   apps:
   - DaemonSet
   - Deployment
   - ReplicaSet
   - StatefulSet
+  argoproj.io:
+  - Rollout
   autoscaling:
   - HorizontalPodAutoscaler
   batch:
@@ -51,6 +61,7 @@ controllers:
   - ScaledObject
   kubeflow.org:
   - MPIJob
+  - Notebook
   - PyTorchJob
   - TFJob
   leaderworkerset.x-k8s.io:
@@ -59,6 +70,12 @@ controllers:
   - RayCluster
   - RayJob
   - RayService
+  serving.knative.dev:
+  - Configuration
+  - Revision
+  - Service
+stoppedBy:
+- kubeflow-resource-stopped
 watched:
   ? ''
   : - limitranges
@@ -72,6 +89,8 @@ watched:
   - deployments
   - replicasets
   - statefulsets
+  argoproj.io:
+  - rollouts
   cloud.google.com:
   - computeclasses
   karpenter.k8s.aws:
@@ -132,3 +151,4 @@ definitions:
 - nodeoverlays.karpenter.sh
 - nodepools.karpenter.sh
 - provisioners.karpenter.sh
+- rollouts.argoproj.io

@@ -85,6 +85,9 @@ webhooks:
           (oldObject.?spec.?suspend.orValue(false) && !object.?spec.?suspend.orValue(false)) ||
           (oldObject.?spec.?runPolicy.?suspend.orValue(false) &&
           !object.?spec.?runPolicy.?suspend.orValue(false)) ||
+          {{ toJson (.Files.Get "files/kinds.yaml" | fromYaml).stoppedBy }}.exists(key,
+          oldObject.metadata.?annotations[?key].hasValue() &&
+          object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
           object.?spec.?runPolicy.?schedulingPolicy != oldObject.?spec.?runPolicy.?schedulingPolicy ||
           (oldObject.metadata.?labels[?'kueue.x-k8s.io/queue-name'].orValue('') != '' &&
           object.metadata.?labels[?'kueue.x-k8s.io/queue-name'].orValue('') == '') ||
