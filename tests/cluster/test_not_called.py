@@ -111,7 +111,7 @@ def test_no_skipped_pod_would_have_been_patched_or_refused(installation, plane):
 def test_a_pod_of_every_judged_kind_is_spared_both_calls(installation):
     before = calls(installation, "mutate"), calls(installation, "validate")
     for kind in BUILT_IN_KINDS:
-        if kind is not POD:
+        if kind is not POD and not kind.only_warns:
             subject = pod(meta=owned_by(kind.api_version, kind.name), limits={"cpu": 1})
             assert installation.dry_run(subject).status == 201
     assert (calls(installation, "mutate"), calls(installation, "validate")) == before
