@@ -30,7 +30,7 @@ def test_text_output_gives_the_file_the_line_and_the_fix(check, write):
     assert done.stdout == (
         "job.yaml:5: Job/train\n"
         "  deny   gpu-limit: 3 nvidia-tesla-t4 need a 4-GPU node, but the NAP limit is 3. "
-        "Request at most 2, or raise the limit to 4.\n"
+        "Request at most 2, or ask an administrator to raise the limit to 4.\n"
         "  inject toleration for nvidia.com/gpu:NoSchedule\n\n"
         "1 workload: 1 denied, 0 with warnings\n"
     )

@@ -20,7 +20,7 @@ def test_a_file_gets_each_source_s_answer_and_then_the_fix(podfit):
         "",
         "Never: waiting will not give it a node.",
         "  fix    gpu-limit: 3 nvidia-tesla-t4 need a 4-GPU node, but the NAP limit is 3. "
-        "Request at most 2, or raise the limit to 4.",
+        "Request at most 2, or ask an administrator to raise the limit to 4.",
     ]
 
 

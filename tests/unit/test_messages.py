@@ -18,7 +18,7 @@ def test_known_values_are_those_of_the_missing_label_in_every_pool():
     )
     assert message(pod(select={"disk": "ssd", "team": "x"}), rules) == (
         "no-matching-node: no node has team=x. Known values: blue, green and red. Change the "
-        "selector, or add a pool with that label."
+        "selector, or ask an administrator to add a pool with that label."
     )
 
 

@@ -180,22 +180,22 @@ def test_a_retired_type_is_named_once_with_or_without_limits():
         (
             pod(select=T4, gpus=3),
             "gpu-limit: 3 nvidia-tesla-t4 need a 4-GPU node, but the NAP limit is 3. "
-            "Request at most 2, or raise the limit to 4.",
+            "Request at most 2, or ask an administrator to raise the limit to 4.",
         ),
         (
             pod(select=T4, gpus=4),
             "gpu-limit: the pod requests 4 nvidia-tesla-t4, but the NAP limit is 3. "
-            "Request at most 2, or raise the limit to 4.",
+            "Request at most 2, or ask an administrator to raise the limit to 4.",
         ),
         (
             pod(select=A100, gpus=1, limits={"cpu": 20}),
             "gpu-limit: 1 nvidia-tesla-a100 with 20 CPUs need a 2-GPU node, but the NAP limit is "
-            "1. Request less CPU or memory, or raise the limit to 2.",
+            "1. Request less CPU or memory, or ask an administrator to raise the limit to 2.",
         ),
         (
             stateful_set(3, select=T4, gpus=2),
             "gpu-total: 3 pods need 6 nvidia-tesla-t4, but the NAP limit is 3 nvidia-tesla-t4, so "
-            "only 1 can run. Run at most 1, or raise the limit to 6.",
+            "only 1 can run. Run at most 1, or ask an administrator to raise the limit to 6.",
         ),
     ],
 )

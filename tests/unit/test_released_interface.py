@@ -88,7 +88,7 @@ def test_files_are_read_and_a_workload_is_judged(tmp_path):
             Rule("gpu-limit"),
             Action.DENY,
             "gpu-limit: the pod requests 4 nvidia-l4, but the NAP limit is 2. Request at most 2, "
-            "or raise the limit to 4.",
+            "or ask an administrator to raise the limit to 4.",
         ),
     )
     assert verdict == Verdict(verdict.findings, verdict.injected)

@@ -1,6 +1,6 @@
 """GKE ComputeClasses. Each of a class's rules is NAP with some of a node's labels fixed."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from typing import Any
 
 from msgspec import Struct
@@ -43,16 +43,8 @@ class ComputeClass(Struct, frozen=True):
     unknown: str
 
 
-class DefaultClass(Struct, frozen=True):
-    namespace: str
-    name: str
-
-
-def read_namespace(data: dict[str, Any]) -> DefaultClass | None:
-    metadata = Field(data, lenient=True)["metadata"]
-    names = (metadata["labels"][key].text() for key in _NAMESPACE_LABELS)
-    name = next(filter(None, names), "")
-    return DefaultClass(metadata["name"].text(), name) if name else None
+def default_class(namespace_labels: Mapping[str, str]) -> str:
+    return next(filter(None, map(namespace_labels.get, _NAMESPACE_LABELS)), "")
 
 
 def read_compute_class(data: dict[str, Any]) -> ComputeClass:

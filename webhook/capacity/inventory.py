@@ -9,9 +9,8 @@ from msgspec.structs import replace
 from webhook.capacity.compute_classes import (
     ComputeClass,
     ComputeClassSource,
-    DefaultClass,
+    default_class,
     read_compute_class,
-    read_namespace,
 )
 from webhook.capacity.declared_pools import DeclaredPoolSource
 from webhook.capacity.fleet import Evidence, Fleet
@@ -24,6 +23,7 @@ from webhook.capacity.karpenter_extras import (
 )
 from webhook.capacity.karpenter_reader import AWS, KarpenterPool, read_karpenter_pool
 from webhook.capacity.live_nodes import LiveNodeSource
+from webhook.capacity.namespaces import Namespace, read_namespace
 from webhook.capacity.nap import NapSource
 from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.node_reader import Node, read_node
@@ -39,7 +39,7 @@ from webhook.policy import gke
 from webhook.policy.policy import Policy
 
 CapacityItem: TypeAlias = (
-    Node | KarpenterPool | NodeClass | NodeOverlay | ComputeClass | DefaultClass | Fact | Holder
+    Node | KarpenterPool | NodeClass | NodeOverlay | ComputeClass | Namespace | Fact | Holder
 )
 
 
@@ -80,6 +80,8 @@ class Inventory:
     facts: Facts = field(default_factory=Facts)
     # The Pods that have a node, of every namespace. None unless all of them were listed.
     holders: Sequence[Holder] | None = None
+    # Those of a namespace that is not here are unknown.
+    namespace_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
 
     def default_selector(self, namespace: str) -> tuple[str, str] | None:
         """The label that the platform selects for a namespace's Pods, so no template shows it."""
@@ -93,13 +95,15 @@ def take_inventory(
     found = list(items)
     nodes = [item for item in found if isinstance(item, Node)]
     classes = tuple(item for item in found if isinstance(item, ComputeClass))
+    labelled = {item.name: item.labels for item in found if isinstance(item, Namespace)}
     return Inventory(
         fleet=Fleet(nodes) if nodes else None,
         node_pools=tuple(item for item in found if isinstance(item, KarpenterPool)),
         compute_classes=classes if classes or classes_listed else None,
-        # Namespaces matter only for their default classes.
+        # Namespaces bear on capacity only through their default classes.
         unread=tuple(kind for kind in unread if kind != "Namespace" or classes),
-        default_classes={i.namespace: i.name for i in found if isinstance(i, DefaultClass)},
+        default_classes={n: name for n, own in labelled.items() if (name := default_class(own))},
+        namespace_labels=labelled,
         node_classes={item.name: item for item in found if isinstance(item, NodeClass)},
         overlays=tuple(item for item in found if isinstance(item, NodeOverlay)),
         facts=facts_of(item for item in found if isinstance(item, Fact)),

@@ -49,12 +49,12 @@ def _labels(required: dict[str, Requirement], *_: object) -> Iterator[Refusal]:
         if key in _VALUES and not any(map(wanted.allows, _VALUES[key][0])):
             yield (
                 f"none can have {wanted.spell(key)}",
-                f"Select {_VALUES[key][1]}, or declare a pool that has it.",
+                f"Select {_VALUES[key][1]}, or ask an administrator to declare a pool that has it.",
             )
         elif key.startswith("node-role.kubernetes.io/") or _is_reserved(key):
             yield (
                 f"none can have the label {key}",
-                "Drop that selector, or declare a pool that has it.",
+                "Drop that selector, or ask an administrator to declare a pool that has it.",
             )
 
 
@@ -118,14 +118,19 @@ def tpu_limit(term: Term, tpu_type: str, limits: NapLimits, *, needs_one: bool) 
             return None
         cause = f"no limit is set for {tpu_type}, so NAP creates 0"
         return Problem(
-            Rule.TPU_LIMIT, cause, fix="Add a NAP limit, or declare the pool that has these TPUs."
+            Rule.TPU_LIMIT,
+            cause,
+            fix="Select another TPU type, or ask an administrator to add a NAP limit, "
+            "or to declare the pool that has these TPUs.",
         )
     chips = max(1, smallest_slice(term))
     if chips * UNIT <= limit.maximum:
         return None
     cause = f"its slice has {chips} chips, but {limit.title} is {limit.maximum // UNIT} {tpu_type}"
     return Problem(
-        Rule.TPU_LIMIT, cause, fix=f"Select a smaller topology, or raise the limit to {chips}."
+        Rule.TPU_LIMIT,
+        cause,
+        fix=f"Select a smaller topology, or ask an administrator to raise the limit to {chips}.",
     )
 
 
@@ -156,7 +161,8 @@ def custom_label_problems(selection: Selection) -> Iterator[Problem]:
                 Rule.NAP_CUSTOM_LABEL,
                 f"NAP creates no pool for {wanted.spell(key)}: a custom label needs exactly "
                 "one value",
-                fix="Name one and tolerate it, drop the selector, or declare the pool.",
+                fix="Name one and tolerate it, drop the selector, "
+                "or ask an administrator to declare the pool.",
             )
             continue
         (value,) = wanted.named
@@ -168,6 +174,7 @@ def custom_label_problems(selection: Selection) -> Iterator[Problem]:
                 Rule.NAP_CUSTOM_LABEL,
                 f"NAP creates no pool for the custom label {key}={value} unless the pod "
                 "tolerates it",
-                fix=f"Add a toleration for {taints[0]}, drop the selector, or declare "
+                fix=f"Add a toleration for {taints[0]}, drop the selector, "
+                "or ask an administrator to declare "
                 "the pool in podfit's policy.",
             )

@@ -7,6 +7,7 @@ import click
 
 from webhook.capacity.staleness import staleness
 from webhook.cli import live, options, terminal
+from webhook.cli.audit_exceptions import list_exceptions
 from webhook.cli.audit_output import Report, as_json, print_report
 from webhook.cli.results import Result, context_of, judge_all
 from webhook.cli.stuck import find_stuck
@@ -16,6 +17,7 @@ from webhook.documents.errors import InputError
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.usage import usage_of
 from webhook.engine.verdict import judge
+from webhook.runtime.today import utc_today
 
 
 @click.command("audit")
@@ -67,6 +69,7 @@ def command(
         staleness(chosen, snapshot.inventory),
         changes,
         reader.gaps,
+        list_exceptions(chosen, results, scope, around.today or utc_today()),
     )
     if output == "json":
         terminal.print_json(as_json(report))

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 import click
 
 from webhook.capacity.staleness import Staleness
-from webhook.cli import audit_usage, terminal
+from webhook.cli import audit_exceptions, audit_usage, terminal
 from webhook.cli.results import Result
 from webhook.cli.stuck import Stuck
 from webhook.engine.usage import Usage
@@ -23,6 +23,7 @@ class Report(NamedTuple):
     # Each with its outcome under the policy in force. None unless another policy is previewed.
     changes: Sequence[tuple[Result, str]] | None
     gaps: Sequence[str]
+    exceptions: Sequence[audit_exceptions.Listed]
 
 
 def as_json(report: Report) -> dict[str, Any]:
@@ -33,6 +34,7 @@ def as_json(report: Report) -> dict[str, Any]:
         **audit_usage.as_json(report.usage),
         "unread": list(report.gaps),
         "stale": [sign._asdict() for sign in report.stale],
+        "exceptions": [listed.as_json() for listed in report.exceptions],
     }
     if report.changes is not None:
         found["changes"] = [
@@ -52,6 +54,7 @@ def print_report(report: Report, scope: str, *, complete: bool) -> None:
     for result in report.results:
         terminal.print_result(result, injections=False)
     audit_usage.draw(report.usage)
+    audit_exceptions.draw(report.exceptions)
     if report.stale:
         _heading("The policy may be out of date")
         for sign in report.stale:

@@ -18,6 +18,7 @@ from webhook.facts.kinds import fact_kind_of
 from webhook.facts.store import Fact
 from webhook.model.demand import Ref, Workload
 from webhook.model.findings import Verdict
+from webhook.runtime.today import utc_today
 from webhook.workloads.kinds import Kind, Kinds
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
 from webhook.workloads.strangers import pod_maker_kind
@@ -133,7 +134,7 @@ def context_of(
     pods = chain(own, more_pods)
     targets = {workload.ref: workload for workload in workloads}
     neighbours = Neighbours(pods, namespace) if complete else None
-    return Context(find=targets.get, neighbours=neighbours, is_command=True)
+    return Context(find=targets.get, neighbours=neighbours, is_command=True, today=utc_today())
 
 
 def context_of_files(results: Sequence[Result], errors: Sequence[InputError]) -> Context:

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
+from datetime import date
 
 from webhook.model.demand import Ref, Workload
 from webhook.model.requirements import Term, matches
@@ -51,3 +52,5 @@ class Context:
     outdated: str = ""
     # False in the webhook, where a pod's claims are often applied a moment after it.
     is_command: bool = False
+    # In UTC. Without it, none of the policy's exceptions applies.
+    today: date | None = None

@@ -160,8 +160,8 @@ class Explanation:
 
     @cached_property
     def _heeded(self) -> list[Problem]:
-        action_for, namespace = self.snapshot.policy.action_for, self.workload.ref.namespace
-        return [p for p in self._problems if action_for(p.rule, namespace) is not Action.IGNORE]
+        action_for = self.snapshot.policy_in(self.workload.ref.namespace).action_for
+        return [p for p in self._problems if action_for(p.rule) is not Action.IGNORE]
 
     def _doubt(self) -> str:
         # To ignore a problem is not to say that the pods fit.

@@ -1,7 +1,6 @@
 """The tolerations that a pod's selectors and requests imply."""
 
 from collections import defaultdict
-from functools import lru_cache
 from itertools import chain
 
 from msgspec.structs import replace
@@ -22,7 +21,6 @@ class Injector:
 
     def __init__(self, policy: Policy) -> None:
         self.policy = policy
-        self._settings_for = lru_cache(512)(policy.settings_for)
         self._missing = Memo[Selection, tuple[Taint, ...]](
             lambda selection: missing_taints(selection, policy),
             lambda selection, _: (selection.weight, 400),
@@ -34,9 +32,8 @@ class Injector:
             Space(_MEMO_BYTES),
         )
 
-    def injected(self, pod: Pod, namespace: str) -> tuple[Taint, ...]:
-        is_covered = pod.wants_injection and self._settings_for(namespace).inject
-        return self._missing(pod.selection) if is_covered else ()
+    def injected(self, pod: Pod) -> tuple[Taint, ...]:
+        return self._missing(pod.selection) if pod.wants_injection else ()
 
 
 def missing_taints(

@@ -17,6 +17,7 @@ from webhook.policy.providers import PROVIDERS
 
 # Keys have long common prefixes, so only a very close one is a likely misspelling.
 _KEY_LIKENESS = 0.85
+_LARGER = "ask an administrator to allow larger machines"
 _REAL_KEYS = {rule.key for provider in PROVIDERS.values() for rule in provider.inject}
 
 
@@ -53,10 +54,12 @@ def _no_limit(
     types = listing((limit.gpu_type for limit in limits), "or")
     existing = [t for t in node_types if not any(other.missing for other in t.limits)]
     most = max((t.room.get(resource, 0) for t in existing), default=0) // UNIT
-    fix = f"Add a {autoscaler} limit, or declare the pool that has these GPUs in podfit's policy."
+    fix = f"Select another GPU type, or ask an administrator to add a {autoscaler} limit, or to "
+    fix += "declare the pool that has these GPUs in podfit's policy."
     if most:
         fix = f"The known pools' nodes have up to {most}, and none holds it. "
-        fix += f"Request less, add a {autoscaler} limit, or declare a larger pool."
+        fix += f"Request less, or ask an administrator to add a {autoscaler} limit, or to "
+        fix += "declare a larger pool."
     subject = "that type" if types else "any GPU type that it accepts"
     return Problem(
         Rule.GPU_LIMIT,
@@ -93,8 +96,8 @@ def _over_limit(pod: Pod, over: ExceededLimit, node_types: Sequence[NodeType]) -
     if UNIT <= most < asked:
         fixes.append(f"request at most {most // UNIT}")
     if needed is not None:
-        fixes.append(f"raise the limit to {needed}")
-    fix = sentence(", or ".join(fixes) or "raise the limit")
+        fixes.append(f"ask an administrator to raise the limit to {needed}")
+    fix = sentence(", or ".join(fixes) or "ask an administrator to raise the limit")
     counted = "" if name == phrases.counted(limit) else f" {limit.gpu_type}"
     return f"{cause}, but {limit.title} is {maximum}{counted}", fix
 
@@ -113,7 +116,7 @@ def resource_limit(by_candidate: Sequence[Sequence[ExceededLimit]]) -> Problem:
     return Problem(
         Rule.RESOURCE_LIMIT,
         f"the smallest node that holds the pod counts {needs}, but {limits}",
-        fix="Raise the limit, or request less.",
+        fix="Request less, or ask an administrator to raise the limit.",
     )
 
 
@@ -130,7 +133,9 @@ def too_large(pod: Pod, node_types: Sequence[NodeType]) -> Problem:
         text = f"no allowed machine has {listing(absent)}"
         text += f" (they have {listing(others)})" if others else ""
         return Problem(
-            Rule.TOO_LARGE, text, fix="Allow machines that have it, or drop the request."
+            Rule.TOO_LARGE,
+            text,
+            fix="Drop the request, or ask an administrator to allow machines that have it.",
         )
     if not short:
         # Some machine has enough of each resource, but none has enough of all.
@@ -140,7 +145,7 @@ def too_large(pod: Pod, node_types: Sequence[NodeType]) -> Problem:
             if not all(pods_per_node(node_type, {name: asked}) for node_type in node_types)
         }
         text = f"no one allowed machine has {listing(phrases.amounts(short)) or 'room for a pod'}"
-        return Problem(Rule.TOO_LARGE, text, fix="Request less, or allow larger machines.")
+        return Problem(Rule.TOO_LARGE, text, fix=f"Request less, or {_LARGER}.")
     rest = {name: amount for name, amount in pod.requests.items() if name not in short}
     holding = [t for t in node_types if pods_per_node(t, rest)] or node_types
     best = max(
@@ -155,9 +160,7 @@ def too_large(pod: Pod, node_types: Sequence[NodeType]) -> Problem:
     cause = f"the pod requests {asked}, but the largest allowed machine has "
     cause += f"{listing(most.values())} {remark}"
     figures = listing(phrases.amount(n, parse_quantity(figure)) for n, figure in most.items())
-    return Problem(
-        Rule.TOO_LARGE, cause.rstrip(), fix=f"Request at most {figures}, or allow larger machines."
-    )
+    return Problem(Rule.TOO_LARGE, cause.rstrip(), fix=f"Request at most {figures}, or {_LARGER}.")
 
 
 def untolerated_taint(
@@ -216,7 +219,7 @@ def no_matching_node(selection: Selection, results: Sequence[SourceResult]) -> P
         cause = "its required node affinity has only empty terms, which match no node"
         return Problem(Rule.NO_MATCHING_NODE, cause)
     if not failures:
-        fix = "Check the pools' requirements."
+        fix = "Ask an administrator to check the pools' requirements."
         return Problem(Rule.NO_MATCHING_NODE, "no source can make a node at all", fix=fix)
     nearest_failure = min(failures, key=len)
     keys = set.intersection(*({mismatch.key for mismatch in failure} for failure in failures))
@@ -230,7 +233,8 @@ def no_matching_node(selection: Selection, results: Sequence[SourceResult]) -> P
         )
         wanted += " together" if len(selection.terms) == 1 else ""
     hints = (_spelling_hint(mismatch, failures, len(everywhere) > 1) for mismatch in everywhere)
-    fix = next(filter(None, hints), "") + "Change the selector, or add a pool with that label."
+    fix = next(filter(None, hints), "")
+    fix += "Change the selector, or ask an administrator to add a pool with that label."
     return Problem(Rule.NO_MATCHING_NODE, f"no node has {wanted}", fix=fix)
 
 

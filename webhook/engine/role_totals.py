@@ -50,7 +50,8 @@ def joint_gpu_total(roles: Sequence[RolePods]) -> Problem | None:
             Rule.GPU_TOTAL,
             f"{names} together need {needed // UNIT} {name}, but {limits}",
             supply / needed,
-            fix=f"Request at most {supply // UNIT} in all, or raise the limit.",
+            fix=f"Request at most {supply // UNIT} in all, "
+            "or ask an administrator to raise the limit.",
         )
     return None
 
@@ -74,7 +75,7 @@ def gang_gpu_total(roles: Sequence[RolePods], gang: int) -> Problem | None:
                 f"a gang of {gang} pods needs {needed} {name}, "
                 f"but {listing(phrases.limits_are(supply))}",
                 supply.pods / needed,
-                fix="Lower minAvailable, or raise the limit.",
+                fix="Lower minAvailable, or ask an administrator to raise the limit.",
             )
     return None
 

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cached_property
+from functools import cached_property, lru_cache
 
 from webhook.capacity.inventory import Inventory, build_sources, is_described
 from webhook.capacity.occupancy import Occupancy
@@ -69,9 +69,11 @@ class Snapshot:
         )
         is_same = earlier and earlier.policy is policy
         self._injector: Injector = earlier._injector if earlier and is_same else Injector(policy)
+        labels = self.inventory.namespace_labels
+        self.policy_in = lru_cache(512)(lambda name: policy.for_namespace(name, labels.get(name)))
 
     def injected(self, pod: Pod, namespace: str) -> tuple[Taint, ...]:
-        return self._injector.injected(pod, namespace)
+        return self._injector.injected(pod) if self.policy_in(namespace).inject else ()
 
     def with_facts(self, facts: Sequence[Fact]) -> "Snapshot":
         """With objects that are applied along with the workloads."""

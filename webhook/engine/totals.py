@@ -83,8 +83,14 @@ def zones_are_unknown(pod: Pod, survey: Survey) -> bool:
 
 def room_within(count: Count) -> Room:
     if count.limits:
-        return Room(count.pods, tuple(phrases.limits_are(count)), "raise the limit")
-    return Room(count.pods, ("no known source adds more nodes",), "declare the pool if it can grow")
+        return Room(
+            count.pods, tuple(phrases.limits_are(count)), "ask an administrator to raise the limit"
+        )
+    return Room(
+        count.pods,
+        ("no known source adds more nodes",),
+        "ask an administrator to declare the pool if it can grow",
+    )
 
 
 def partial_fit(count: int, room: Room) -> Problem:
@@ -128,7 +134,7 @@ def gpu_total(pod: Pod, node_types: Sequence[NodeType], count: int) -> Problem |
     if supply.pods >= count:
         return None
     resource = next(name for name in pod.requests if name in GPUS)
-    fix = f"Run at most {supply.pods}, or raise" if supply.pods else "Raise"
+    fix = f"Run at most {supply.pods}, or ask" if supply.pods else "Ask"
     target = "a limit"
     if len(supply.limits) == 1:
         enough = _enough(supply.limits[0], pod, slots, count)
@@ -142,7 +148,8 @@ def gpu_total(pod: Pod, node_types: Sequence[NodeType], count: int) -> Problem |
         f"{phrases.gpu_name([pod], supply.limits, resource)}, but {limits}, "
         f"so only {supply.pods} can run",
         supply.pods / count,
-        fix=f"{_waste(slots, supply.limits, resource, count)}{fix} {target}.",
+        fix=f"{_waste(slots, supply.limits, resource, count)}"
+        f"{fix} an administrator to raise {target}.",
     )
 
 

@@ -11,6 +11,7 @@ from webhook.engine.capacity_rules import Assessment, assess_capacity
 from webhook.engine.completion import completed, proven_alone
 from webhook.engine.context import Context
 from webhook.engine.fact_rules import assess_facts
+from webhook.engine.findings import finding_of, stands
 from webhook.engine.pod_rules import CHECKS, daemon_problems
 from webhook.engine.resolve import admitted
 from webhook.engine.snapshot import Snapshot
@@ -18,7 +19,7 @@ from webhook.model.budget import Budget, OverBudgetError, spend
 from webhook.model.demand import Peak, Workload
 from webhook.model.findings import ESTIMATED, Action, Finding, Outlook, Problem, Rule, Verdict
 from webhook.model.taints import Taint
-from webhook.model.text import plural, printable
+from webhook.model.text import plural
 
 __all__ = ["Context", "injected", "judge", "scaled"]
 
@@ -167,7 +168,7 @@ def _assess_peak(
 def _findings(
     workload: Workload, problems: list[Problem], snapshot: Snapshot, context: Context
 ) -> tuple[Finding, ...]:
-    denials = _denials(workload, problems, snapshot)
+    denials = _denials(workload, problems, snapshot, context)
     excuse = _excuse(workload, denials, snapshot, context)
     queue_excuse = excuse
     if any(problem.of_queue for problem in denials):
@@ -177,13 +178,10 @@ def _findings(
         )
     findings = []
     for problem in sorted(problems, key=lambda problem: _IMPORTANCE[problem.rule]):
-        action = snapshot.policy.action_for(problem.rule, workload.ref.namespace)
-        text, general = problem.message, queue_excuse if problem.of_queue else excuse
-        if action is Action.DENY and (reason := general or _own_excuse(problem, workload)):
-            action = Action.WARN
-            text += f" Allowed because {reason}."
-        if action is not Action.IGNORE:
-            findings.append(Finding(problem.rule, action, printable(text)))
+        reason = (queue_excuse if problem.of_queue else excuse) or _own_excuse(problem, workload)
+        finding = finding_of(problem, workload.ref, snapshot, context.today, reason)
+        if finding.action is not Action.IGNORE:
+            findings.append(finding)
     return tuple(sorted(findings, key=lambda finding: finding.action is not Action.DENY))
 
 
@@ -191,9 +189,10 @@ def _as_started(workload: Workload) -> Workload:
     return replace(workload, queued=False, suspended=False)
 
 
-def _denials(workload: Workload, problems: Sequence[Problem], snapshot: Snapshot) -> list[Problem]:
-    action_for, namespace = snapshot.policy.action_for, workload.ref.namespace
-    denied = (p for p in problems if action_for(p.rule, namespace) is Action.DENY)
+def _denials(
+    workload: Workload, problems: Sequence[Problem], snapshot: Snapshot, context: Context
+) -> list[Problem]:
+    denied = (p for p in problems if stands(p.rule, workload.ref, snapshot, context.today))
     return [problem for problem in denied if not _own_excuse(problem, workload)]
 
 
@@ -228,5 +227,5 @@ def _excuse(
     problems, unknown = _assess(old, snapshot, context)
     if _OVER_BUDGET in unknown:
         return "it has not grown"
-    old_denials = _denials(old, problems, snapshot)
+    old_denials = _denials(old, problems, snapshot, context)
     return _NO_WORSE if softening.fits_as_well(workload, denials, old, old_denials) else ""

@@ -111,6 +111,8 @@ class Finding(Struct, frozen=True):
     rule: Rule
     action: Action
     message: str
+    # The policy's exception that made it a warning, in words.
+    exception: str = ""
 
 
 class Verdict(Struct, frozen=True, eq=False):

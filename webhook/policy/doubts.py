@@ -18,6 +18,7 @@ _NAMESPACE = re.compile(r"[a-z0-9](?:[-a-z0-9]*[a-z0-9])?")
 def doubts(root: Field) -> Iterator[FieldError]:
     yield from _limits(root)
     yield from _namespaces(root["namespaces"])
+    yield from _exceptions(root["exceptions"])
 
 
 def _limits(root: Field) -> Iterator[FieldError]:
@@ -42,20 +43,36 @@ def _limits(root: Field) -> Iterator[FieldError]:
 def _namespaces(entries: Field) -> Iterator[FieldError]:
     earlier: list[str] = []
     for entry in entries.items():
-        if not entry["match"].items():
+        if entry["match"] and not entry["match"].items():
             yield entry["match"].error("is empty, so it never matches")
         for field in entry["match"].items():
             pattern = field.text()
-            if not _NAMESPACE.fullmatch(_WILDCARD.sub("a", pattern)):
-                yield field.error(
-                    f"{pattern!r} never matches: a namespace has only a-z, 0-9 and inner dashes, "
-                    "and a pattern may add * and ?"
-                )
+            if doubt := _no_namespace(field):
+                yield doubt
             elif cover := next((other for other in earlier if _covers(other, pattern)), None):
                 yield field.error(
                     f"{pattern!r} never matches, since {cover!r} comes first; move it up"
                 )
-        earlier += entry["match"].texts()
+        # An entry with labels leaves other namespaces of the same names to the later ones.
+        if not entry["labels"].value:
+            earlier += entry["match"].texts()
+
+
+def _exceptions(entries: Field) -> Iterator[FieldError]:
+    for entry in entries.items():
+        if doubt := _no_namespace(entry["namespace"]):
+            yield doubt
+        if "/" in (name := entry["name"].text()):
+            yield entry["name"].error(f"{name!r} never matches: give the name without its kind")
+
+
+def _no_namespace(pattern: Field) -> FieldError | None:
+    if _NAMESPACE.fullmatch(_WILDCARD.sub("a", pattern.text())):
+        return None
+    return pattern.error(
+        f"{pattern.text()!r} never matches: a namespace has only a-z, 0-9 and inner dashes, "
+        "and a pattern may add * and ?"
+    )
 
 
 def _covers(wide: str, narrow: str) -> bool:

@@ -17,7 +17,9 @@ from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, PODS, is_extended
 from webhook.model.taints import Taint, parse_taint
 from webhook.model.text import suggestion
 from webhook.policy.doubts import doubts
-from webhook.policy.policy import NamespaceSettings, Nap, Policy, Pool
+from webhook.policy.exemptions import Exemption, parse_date
+from webhook.policy.namespaces import EVERY_RULE, NamespaceSettings
+from webhook.policy.policy import Nap, Policy, Pool
 from webhook.policy.provider import InjectRule
 from webhook.policy.providers import PROVIDERS
 
@@ -25,6 +27,7 @@ POLICY_KEY = "policy.yaml"
 
 _SCHEMA = json.loads(files(__package__).joinpath("schema.json").read_bytes())
 _SCHEMA["$defs"]["actions"]["properties"] |= {r.value: {"$ref": "#/$defs/action"} for r in Rule}
+_SCHEMA["$defs"]["rule"]["enum"] += [rule.value for rule in Rule]
 SCHEMA_TEXT = json.dumps(_SCHEMA, indent=2) + "\n"
 
 _PROVIDERS_BY_CLOUD = {"aws": "eks", "azure": "aks", "gcp": "gke", "google": "gke"}
@@ -70,6 +73,8 @@ def _policy(document: Document, text: str) -> Policy:
         namespaces=tuple(map(_namespace, root["namespaces"].items())),
         fixed_nodes=root["fixedNodes"].flag(),
         show_holders=root["showHolders"].flag(),
+        exceptions=tuple(map(_exception, root["exceptions"].items())),
+        help=_one_line(root["help"].text()),
         warnings=tuple(str(document.place(doubt)) for doubt in doubts(root)),
     )
 
@@ -180,7 +185,38 @@ def _actions(actions: Field) -> dict[str, Action]:
 
 
 def _namespace(entry: Field) -> NamespaceSettings:
-    patterns = entry.only(_keys("namespace"))["match"].required().texts()
+    labels = _labels(entry.only(_keys("namespace"))["labels"])
+    if not (entry["match"] or labels):
+        raise entry["match"].error("is required, unless there are `labels`")
+    patterns = tuple(entry["match"].texts()) if entry["match"] else ("*",)
     return NamespaceSettings(
-        tuple(patterns), _actions(entry["actions"]), entry["inject"].flag(True)
+        patterns, _actions(entry["actions"]), entry["inject"].flag(True), labels
     )
+
+
+def _exception(entry: Field) -> Exemption:
+    entry.only(_keys("exception"))
+    return Exemption(
+        namespace=entry["namespace"].parsed(_filled),
+        name=entry["name"].parsed(_filled),
+        rules=_rules(entry["rules"]),
+        until=entry["until"].parsed(parse_date),
+        reason=entry["reason"].parsed(_filled),
+    )
+
+
+def _rules(rules: Field) -> tuple[Rule, ...]:
+    names = [name.choice(_SCHEMA["$defs"]["rule"]["enum"]) for name in rules.items()]
+    if rules and not names:
+        raise rules.error("is empty; name a rule, or leave this out for every rule")
+    return tuple(map(Rule, names)) if names and EVERY_RULE not in names else tuple(Rule)
+
+
+def _one_line(text: str) -> str:
+    return " ".join(text.split())
+
+
+def _filled(text: str) -> str:
+    if not text.strip():
+        raise ValueError("is empty")
+    return _one_line(text)

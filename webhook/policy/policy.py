@@ -1,16 +1,15 @@
 """A policy, as plain values."""
 
 from collections.abc import Mapping
-from fnmatch import fnmatchcase
 
 from msgspec import Struct
 
-from webhook.model.findings import Action, Grade, Rule
+from webhook.model.findings import Action
 from webhook.model.taints import Taint
+from webhook.policy.exemptions import Exemption
+from webhook.policy.namespaces import EVERY_RULE, NamespacePolicy, NamespaceSettings, choose_entry
 from webhook.policy.provider import InjectRule, Provider
 from webhook.policy.providers import PROVIDERS
-
-EVERY_RULE = "*"
 
 
 class Nap(Struct, frozen=True):
@@ -35,15 +34,6 @@ class Pool(Struct, frozen=True):
     disk: int = 0
 
 
-class NamespaceSettings(Struct, frozen=True):
-    patterns: tuple[str, ...] = ()
-    actions: Mapping[str, Action] = {}
-    inject: bool = True
-
-
-_NO_OVERRIDES = NamespaceSettings()
-
-
 class Policy(Struct, frozen=True):
     provider: Provider
     # Names the text that it was read from.
@@ -64,19 +54,13 @@ class Policy(Struct, frozen=True):
     fixed_nodes: bool = False
     # True if a warning may name the workloads that hold what a pod waits for.
     show_holders: bool = False
+    exceptions: tuple[Exemption, ...] = ()
+    # Where a workload's author can turn.
+    help: str = ""
 
-    def settings_for(self, namespace: str) -> NamespaceSettings:
-        for settings in self.namespaces:
-            for pattern in settings.patterns:
-                if fnmatchcase(namespace, pattern):
-                    return settings
-        return _NO_OVERRIDES
-
-    def action_for(self, rule: Rule, namespace: str) -> Action:
-        action = rule.default_action
-        for actions in (self.actions, self.settings_for(namespace).actions):
-            action = actions.get(rule) or actions.get(EVERY_RULE) or action
-        return Action.WARN if action is Action.DENY and rule.grade is Grade.ESTIMATE else action
+    def for_namespace(self, name: str, labels: Mapping[str, str] | None) -> NamespacePolicy:
+        """`labels` is None if they are not known."""
+        return NamespacePolicy(self.actions, *choose_entry(self.namespaces, name, labels))
 
 
 # It injects and refuses nothing. That holds under Karpenter's limits too, since nobody has yet

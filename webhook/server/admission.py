@@ -16,6 +16,7 @@ from webhook.model.text import listing
 from webhook.runtime.logs import log
 from webhook.runtime.probe import PROBE_LABEL, ProbeReport
 from webhook.runtime.state import State
+from webhook.runtime.today import utc_today
 from webhook.server.patch import dropped_taints, injection_patch
 from webhook.server.review import Request, Response, refusal
 from webhook.workloads.kinds import POD, Kind, Kinds
@@ -71,6 +72,8 @@ def validate(request: Request, state: State) -> Response:
         elif verdict.injected and verdict.allowed and not request.sub_resource:
             taints = listing(map(str, verdict.injected), most=8)
             response.warnings.append(f"inject: its pods will get a toleration for {taints}.")
+    if snapshot.policy.help and any(f.action is Action.WARN for f in verdict.findings):
+        response.warnings.append(f"help: {snapshot.policy.help}")
     return response
 
 
@@ -104,7 +107,7 @@ def _subject(request: Request, state: State, snapshot: Snapshot) -> tuple[Worklo
     has_old = is_update and request.old_object
     old = _read(kind, request.old_object, request, snapshot.kinds) if has_old else None
     spared = _CONTROLLER if is_update and is_controller(request.user, snapshot.policy) else ""
-    return workload, Context(old, spared, state.targets.get, outdated=state.why_outdated())
+    return workload, _context(old, spared, state)
 
 
 def _scale_subject(
@@ -130,9 +133,11 @@ def _scale_subject(
         spared = _CONTROLLER
     elif _is_older(target.resource_version, version):
         spared = "podfit has not seen its latest change yet"
-    return scaled(target, replicas), Context(
-        scaled(target, before), spared, state.targets.get, outdated=state.why_outdated()
-    )
+    return scaled(target, replicas), _context(scaled(target, before), spared, state)
+
+
+def _context(old: Workload | None, spared: str, state: State) -> Context:
+    return Context(old, spared, state.targets.get, outdated=state.why_outdated(), today=utc_today())
 
 
 def _is_older(version: str, other: str) -> bool:
@@ -152,6 +157,8 @@ def _report(verdict: Verdict, ref: Ref, request: Request, response: Response, st
     for outcome, key in ((Action.DENY, "denied"), (Action.WARN, "warned")):
         if rules := [finding.rule for finding in verdict.findings if finding.action is outcome]:
             response.audit_annotations[key] = ",".join(dict.fromkeys(rules))
+    if used := [finding.exception for finding in verdict.findings if finding.exception]:
+        response.audit_annotations["exception"] = "; ".join(dict.fromkeys(used))
     response.warnings += by_action[Action.WARN]
     if denials := by_action[Action.DENY]:
         response.allowed, response.status = False, refusal(denials)

@@ -1,0 +1,22 @@
+"""A Namespace, reduced to its labels."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from msgspec import Struct
+
+from webhook.documents.field import Field
+
+_NAME_LABEL = "kubernetes.io/metadata.name"
+
+
+class Namespace(Struct, frozen=True):
+    name: str
+    labels: Mapping[str, str]
+
+
+def read_namespace(data: dict[str, Any]) -> Namespace:
+    metadata = Field(data, lenient=True)["metadata"]
+    name = metadata["name"].text()
+    # The API server adds this label, so a hand-written file lacks it.
+    return Namespace(name, {**metadata["labels"].text_map(), _NAME_LABEL: name})
