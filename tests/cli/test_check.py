@@ -191,7 +191,7 @@ def test_a_bad_policy_or_capacity_file_stops_the_run(podfit, check, write):
     bad = podfit("check", "--policy", write("p.yaml", "version: 1\nprovidr: gke"), "-")
     assert (bad.returncode, bad.stdout) == (2, "")
     assert "p.yaml:2: providr: unknown key; did you mean 'provider'?" in bad.stderr
-    assert "holds no Node, NodePool" in check("--capacity", write("c.yaml", pod()), "-").stderr
+    assert "holds no Node, NodePool" in check("--capacity", write("c.yaml", job()), "-").stderr
 
 
 def test_check_imports_neither_the_server_nor_the_api_client(write):
