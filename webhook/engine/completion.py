@@ -8,10 +8,12 @@ from msgspec.structs import replace
 from webhook.documents.errors import FieldError
 from webhook.documents.field import Field
 from webhook.engine.context import Context
+from webhook.facts import kinds
 from webhook.facts.store import Facts, UnreadError
 from webhook.model.demand import Demand, Ref, Workload
 from webhook.model.findings import Problem, Rule
 from webhook.model.labels import GPU_TYPE_LABELS
+from webhook.workloads import kserve, trainer
 from webhook.workloads.autoscalers import group_of
 from webhook.workloads.reader import with_roles
 from webhook.workloads.roles import Role, UnjudgedError
@@ -19,7 +21,36 @@ from webhook.workloads.roles import Role, UnjudgedError
 # From a spec, its namespace and the facts: the roles, or None if the other object was not read.
 _Completion: TypeAlias = Callable[[Field, str, Facts], Iterable[Role] | None]
 
-_COMPLETIONS: dict[tuple[str, str], _Completion] = {}
+
+def _train_job(spec: Field, namespace: str, facts: Facts) -> Iterable[Role] | None:
+    named = spec["runtimeRef"]
+    if named["kind"].text() == kinds.TRAINING_RUNTIME.name:
+        runtime = facts.get(kinds.TRAINING_RUNTIME, named["name"].text(), namespace)
+    else:
+        runtime = facts.get(kinds.CLUSTER_TRAINING_RUNTIME, named["name"].text())
+    return trainer.with_runtime(spec, runtime) if runtime else None
+
+
+def _inference_service(root: Field, namespace: str, facts: Facts) -> Iterable[Role] | None:
+    own, shared = kinds.SERVING_RUNTIME, kinds.CLUSTER_SERVING_RUNTIME
+    model = root["spec"]["predictor"]["model"]
+    if name := model["runtime"].text():
+        runtime = facts.get(own, name, namespace) or facts.get(shared, name)
+        return kserve.roles(root, runtime) if runtime else None
+    if facts.unread & {own, shared}:
+        return None
+    # KServe chooses by protocol, version, priority and age. That is no matter if all are alike.
+    offered = (*facts.each(own, namespace), *facts.each(shared))
+    found = [r for _, r in offered if model["modelFormat"]["name"].text() in r.formats]
+    if not found or any(runtime.pod != found[0].pod for runtime in found):
+        return None
+    return kserve.roles(root, found[0])
+
+
+_COMPLETIONS: dict[tuple[str, str], _Completion] = {
+    ("serving.kserve.io", "InferenceService"): _inference_service,
+    ("trainer.kubeflow.org", "TrainJob"): _train_job,
+}
 
 # More selectors, and more containers, can only make these worse.
 _OF_ONE_POD = (Rule.GPU_LIMIT, Rule.TOO_LARGE, Rule.NO_MATCHING_NODE)

@@ -2,7 +2,7 @@
 
 from typing import Any
 
-from webhook.facts import classes, daemons, queues, quotas, volumes
+from webhook.facts import classes, daemons, queues, quotas, runtimes, volumes
 from webhook.facts.store import FactKind
 from webhook.workloads.autoscalers import group_of
 
@@ -81,6 +81,40 @@ DAEMON_SET = FactKind(
     "the DaemonSets' part of a node",
     namespaced=True,
 )
+SERVING_RUNTIME = FactKind(
+    "serving.kserve.io",
+    ("v1alpha1",),
+    "ServingRuntime",
+    "servingruntimes",
+    runtimes.read_serving_runtime,
+    "the pods of InferenceServices",
+    namespaced=True,
+)
+CLUSTER_SERVING_RUNTIME = FactKind(
+    "serving.kserve.io",
+    ("v1alpha1",),
+    "ClusterServingRuntime",
+    "clusterservingruntimes",
+    runtimes.read_serving_runtime,
+    "the pods of InferenceServices",
+)
+TRAINING_RUNTIME = FactKind(
+    "trainer.kubeflow.org",
+    ("v1alpha1",),
+    "TrainingRuntime",
+    "trainingruntimes",
+    runtimes.read_training_runtime,
+    "the pods of TrainJobs",
+    namespaced=True,
+)
+CLUSTER_TRAINING_RUNTIME = FactKind(
+    "trainer.kubeflow.org",
+    ("v1alpha1",),
+    "ClusterTrainingRuntime",
+    "clustertrainingruntimes",
+    runtimes.read_training_runtime,
+    "the pods of TrainJobs",
+)
 
 FACT_KINDS: tuple[FactKind[Any], ...] = (
     CLAIM,
@@ -97,6 +131,10 @@ FACT_KINDS: tuple[FactKind[Any], ...] = (
     CLUSTER_QUEUE,
     COHORT,
     DAEMON_SET,
+    SERVING_RUNTIME,
+    CLUSTER_SERVING_RUNTIME,
+    TRAINING_RUNTIME,
+    CLUSTER_TRAINING_RUNTIME,
 )
 _BY_GROUP_AND_NAME = {(kind.group, kind.name): kind for kind in FACT_KINDS}
 

@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from webhook.documents.field import Field
 from webhook.model.demand import Peak, Workload
-from webhook.workloads import autoscalers, roles
+from webhook.workloads import autoscalers, kserve, roles, trainer
 
 
 @dataclass(frozen=True)
@@ -208,6 +208,24 @@ BUILT_IN_KINDS = Kinds(
             stopped_by=("kubeflow-resource-stopped", ""),
         ),
         # Kinds with a runtime.
+        Kind(
+            "serving.kserve.io/v1beta1",
+            "InferenceService",
+            "inferenceservices",
+            kserve.roles,
+            at="",
+            stopped_by=("serving.kserve.io/stop", "true"),
+            lacks=kserve.lacks,
+            admitted_apart=True,
+            short_names=("isvc",),
+        ),
+        _managed(
+            "trainer.kubeflow.org/v1alpha1",
+            "TrainJob",
+            "trainjobs",
+            trainer.alone,
+            lacks=trainer.lacks,
+        ),
         Kind(
             "autoscaling/v2",
             "HorizontalPodAutoscaler",

@@ -25,6 +25,7 @@ _OWN_CONTROLLERS = (
     "ray.io/kuberay-operator",
     "kubeflow.org/training-operator",
     "kubeflow.org/mpi-operator",
+    "trainer.kubeflow.org/trainjob-controller",
 )
 
 # Reading a role is work too, and comes before any budget.

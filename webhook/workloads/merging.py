@@ -1,0 +1,47 @@
+"""The parts of a pod spec that podfit reads, and how operators lay one over another."""
+
+from typing import Any
+
+from webhook.documents.field import Field
+
+_WHOLE = (
+    "nodeSelector",
+    "affinity",
+    "tolerations",
+    "resources",
+    "schedulerName",
+    "schedulingGates",
+    "runtimeClassName",
+    "priorityClassName",
+    "topologySpreadConstraints",
+)
+# The lists that a strategic merge joins by name. It replaces the others.
+_BY_NAME = {
+    "containers": ("resources", "restartPolicy"),
+    "initContainers": ("resources", "restartPolicy"),
+    "volumes": ("persistentVolumeClaim", "ephemeral"),
+    "resourceClaims": ("resourceClaimName", "resourceClaimTemplateName"),
+}
+
+
+def _only(field: Field, keys: tuple[str, ...]) -> dict[str, Any]:
+    return {key: field[key].value for key in keys if field[key].value}
+
+
+def pod_parts(spec: Field) -> dict[str, Any]:
+    """With each list that is joined by name as a mapping, so that `merged` joins it."""
+    return _only(spec, _WHOLE) | {
+        key: {item["name"].text(): _only(item, kept) for item in spec[key].items()}
+        for key, kept in _BY_NAME.items()
+    }
+
+
+def merged(base: Any, patch: Any) -> Any:
+    if isinstance(base, dict) and isinstance(patch, dict):
+        return base | {key: merged(base.get(key), value) for key, value in patch.items()}
+    return base if patch is None else patch
+
+
+def template_of(parts: dict[str, Any], at: Field) -> Field:
+    lists = {key: list(parts.get(key, {}).values()) for key in _BY_NAME}
+    return Field({"spec": parts | lists}, at.path)
