@@ -79,12 +79,16 @@ rules:
   - {apiGroups: ["node.k8s.io"], resources: ["runtimeclasses"], verbs: [list, watch]}
   - {apiGroups: ["resource.k8s.io"], resources: ["deviceclasses","resourceclaims","resourceclaimtemplates"], verbs: [list, watch]}
   - {apiGroups: ["scheduling.k8s.io"], resources: ["priorityclasses"], verbs: [list, watch]}
+  - {apiGroups: ["serving.kserve.io"], resources: ["clusterservingruntimes","servingruntimes"], verbs: [list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: ["storageclasses"], verbs: [list, watch]}
+  - {apiGroups: ["trainer.kubeflow.org"], resources: ["clustertrainingruntimes","trainingruntimes"], verbs: [list, watch]}
   # To notice at once when one of those kinds is installed.
   - apiGroups: [apiextensions.k8s.io]
     resources: [customresourcedefinitions]
     resourceNames:
       - clusterqueues.kueue.x-k8s.io
+      - clusterservingruntimes.serving.kserve.io
+      - clustertrainingruntimes.trainer.kubeflow.org
       - cohorts.kueue.x-k8s.io
       - computeclasses.cloud.google.com
       - ec2nodeclasses.karpenter.k8s.aws
@@ -94,6 +98,8 @@ rules:
       - nodepools.karpenter.sh
       - provisioners.karpenter.sh
       - rollouts.argoproj.io
+      - servingruntimes.serving.kserve.io
+      - trainingruntimes.trainer.kubeflow.org
     verbs: [watch]
 ---
 # Source: podfit/templates/rbac.yaml
@@ -379,6 +385,14 @@ webhooks:
         apiVersions: ["*"]
         resources: ["configurations","revisions","services"]
         operations: [CREATE, UPDATE]
+      - apiGroups: [serving.kserve.io]
+        apiVersions: ["*"]
+        resources: ["inferenceservices"]
+        operations: [CREATE, UPDATE]
+      - apiGroups: [trainer.kubeflow.org]
+        apiVersions: ["*"]
+        resources: ["trainjobs"]
+        operations: [CREATE, UPDATE]
     matchConditions:
       - name: not-a-mirror-pod
         expression: "!('kubernetes.io/config.mirror' in object.metadata.?annotations.orValue({}))"
@@ -403,6 +417,8 @@ webhooks:
           (o.apiVersion.startsWith('leaderworkerset.x-k8s.io/') && o.kind in ["LeaderWorkerSet"]) ||
           (o.apiVersion.startsWith('ray.io/') && o.kind in ["RayCluster","RayJob","RayService"]) ||
           (o.apiVersion.startsWith('serving.knative.dev/') && o.kind in ["Configuration","Revision","Service"]) ||
+          (o.apiVersion.startsWith('serving.kserve.io/') && o.kind in ["InferenceService"]) ||
+          (o.apiVersion.startsWith('trainer.kubeflow.org/') && o.kind in ["TrainJob"]) ||
           false))
       - name: not-being-deleted
         expression: "!has(object.metadata.deletionTimestamp)"
@@ -426,7 +442,7 @@ webhooks:
           (oldObject.?spec.?suspend.orValue(false) && !object.?spec.?suspend.orValue(false)) ||
           (oldObject.?spec.?runPolicy.?suspend.orValue(false) &&
           !object.?spec.?runPolicy.?suspend.orValue(false)) ||
-          ["kubeflow-resource-stopped"].exists(key,
+          ["kubeflow-resource-stopped","serving.kserve.io/stop"].exists(key,
           oldObject.metadata.?annotations[?key].hasValue() &&
           object.metadata.?annotations[?key] != oldObject.metadata.?annotations[?key]) ||
           object.?spec.?runPolicy.?schedulingPolicy != oldObject.?spec.?runPolicy.?schedulingPolicy ||

@@ -39,6 +39,10 @@ judged:
   - configurations
   - revisions
   - services
+  serving.kserve.io:
+  - inferenceservices
+  trainer.kubeflow.org:
+  - trainjobs
 controllers:
   apps:
   - DaemonSet
@@ -74,8 +78,13 @@ controllers:
   - Configuration
   - Revision
   - Service
+  serving.kserve.io:
+  - InferenceService
+  trainer.kubeflow.org:
+  - TrainJob
 stoppedBy:
 - kubeflow-resource-stopped
+- serving.kserve.io/stop
 watched:
   ? ''
   : - limitranges
@@ -113,8 +122,14 @@ watched:
   - resourceclaimtemplates
   scheduling.k8s.io:
   - priorityclasses
+  serving.kserve.io:
+  - clusterservingruntimes
+  - servingruntimes
   storage.k8s.io:
   - storageclasses
+  trainer.kubeflow.org:
+  - clustertrainingruntimes
+  - trainingruntimes
 shared:
   ? ''
   : - namespaces
@@ -139,10 +154,16 @@ shared:
   - deviceclasses
   scheduling.k8s.io:
   - priorityclasses
+  serving.kserve.io:
+  - clusterservingruntimes
   storage.k8s.io:
   - storageclasses
+  trainer.kubeflow.org:
+  - clustertrainingruntimes
 definitions:
 - clusterqueues.kueue.x-k8s.io
+- clusterservingruntimes.serving.kserve.io
+- clustertrainingruntimes.trainer.kubeflow.org
 - cohorts.kueue.x-k8s.io
 - computeclasses.cloud.google.com
 - ec2nodeclasses.karpenter.k8s.aws
@@ -152,3 +173,5 @@ definitions:
 - nodepools.karpenter.sh
 - provisioners.karpenter.sh
 - rollouts.argoproj.io
+- servingruntimes.serving.kserve.io
+- trainingruntimes.trainer.kubeflow.org
