@@ -11,6 +11,10 @@ imagePullSecrets: []
 # Never set it if you edit the ConfigMap by hand. Once set, every upgrade must keep it.
 policy: null
 
+# Send podfit the policy's `kinds` too, as in [{apiVersion: example.com/v1, plural: trainers}].
+# An entry may be copied whole from the policy.
+extraKinds: []
+
 # Ignore lets requests through unjudged while podfit is down. Fail refuses them.
 failurePolicy: Ignore
 timeoutSeconds: 3

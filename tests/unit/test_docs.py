@@ -12,8 +12,8 @@ DOCS = ROOT / "docs"
 
 
 def test_the_manual_s_policy_loads():
-    (example,) = re.findall(r"```yaml\n(.*?)```", (DOCS / "policy.md").read_text(), re.DOTALL)
-    assert load_policy(example, "policy.md").warnings == ()
+    examples = re.findall(r"```yaml\n(.*?)```", (DOCS / "policy.md").read_text(), re.DOTALL)
+    assert {load_policy(example, "policy.md").warnings for example in examples} == {()}
 
 
 def test_the_manual_lists_every_kind_that_the_chart_lets_anyone_read():

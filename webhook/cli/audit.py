@@ -46,7 +46,7 @@ def command(
         with suppress(InputError):
             in_force = reader.policy() if policy else None
         reader.require_namespace(scope)
-        snapshot = Snapshot(chosen, reader.inventory(scope, keep_placed=False))
+        snapshot = Snapshot(chosen, reader.inventory(scope, chosen.kinds, keep_placed=False))
         listed = reader.workloads(scope, snapshot.kinds)
         signals = read_signals(reader, scope)
     workloads = [found.workload for found in listed if not found.finished]

@@ -14,7 +14,7 @@ from webhook.engine.explanation import Explanation, Waiting, explain
 from webhook.engine.snapshot import Snapshot
 from webhook.model.demand import Workload
 from webhook.model.text import nearest, suggestion
-from webhook.workloads.kinds import BUILT_IN_KINDS, Kind, Kinds
+from webhook.workloads.kinds import Kind, Kinds
 
 
 def _spellings(kind: Kind) -> set[str]:
@@ -34,13 +34,15 @@ class LiveExplainer:
     def __init__(
         self, kubeconfig: str | None, context: str | None, namespace: str | None, policy: str | None
     ) -> None:
-        self._api, self._policy = Api(kubeconfig, context), policy
+        self._api = Api(kubeconfig, context)
         self.namespace = namespace or self._api.namespace
-        self.kinds = BUILT_IN_KINDS
+        # The policy comes first, since it says which kinds there are.
+        with live.reading(self._api) as reader:
+            self._policy = live.choose_policy(reader, policy)
+        self.kinds = self._policy.kinds
 
     def _read(self, reader: Reader) -> tuple[Snapshot, list[LiveWorkload]]:
-        policy = live.choose_policy(reader, self._policy)
-        snapshot = Snapshot(policy, reader.inventory(self.namespace, self.kinds))
+        snapshot = Snapshot(self._policy, reader.inventory(self.namespace, self.kinds))
         return snapshot, reader.workloads(self.namespace, self.kinds)
 
     def _context(self, reader: Reader, workloads: Sequence[Workload]) -> Context:

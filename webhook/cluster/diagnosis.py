@@ -10,6 +10,7 @@ from webhook.cluster import names
 from webhook.cluster.api import Api, ApiError, Resource, core
 from webhook.cluster.policy_feed import policy_in
 from webhook.cluster.reading import Reader
+from webhook.cluster.registered_feed import registered_in
 from webhook.cluster.registrations import (
     MUTATING,
     VALIDATING,
@@ -22,8 +23,9 @@ from webhook.documents.field import Field
 from webhook.model.requirements import matches
 from webhook.model.text import listing
 from webhook.policy.loader import POLICY_KEY
-from webhook.policy.policy import BUILT_IN
+from webhook.policy.policy import BUILT_IN, Policy
 from webhook.runtime.probe import PROBE_LABEL, ProbeReport, read_reports
+from webhook.runtime.registered import unregistered
 from webhook.workloads import wire
 from webhook.workloads.selectors import label_selector
 
@@ -230,3 +232,12 @@ class _Examination:
         elif policy and any(answer.policy != policy.digest for answer in answers.values()):
             detail = f"the ConfigMap holds {policy.digest}, which a replica has not loaded."
             yield Fault("stale policy", f"{detail} If this lasts, see podfit's log.")
+        if policy:
+            yield from self._kind_faults(policy)
+
+    def _kind_faults(self, policy: Policy) -> Iterator[Fault]:
+        for found in (r.found for r in self._registrations or () if r.resource == VALIDATING):
+            for kind in unregistered(policy.kinds, registered_in(found)):
+                entry = f"{{apiVersion: {kind.api_version}, plural: {kind.plural}}}"
+                detail = f"the policy has {kind.name}.{kind.group}, but podfit is not sent it."
+                yield Fault("unregistered kind", f"{detail} Add {entry} to the chart's extraKinds.")

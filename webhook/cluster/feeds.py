@@ -8,6 +8,7 @@ from webhook.cluster.capacity_feed import CapacityFeed
 from webhook.cluster.certificate_secret import CertificateSecret
 from webhook.cluster.fact_feed import FactFeed
 from webhook.cluster.policy_feed import PolicyFeed
+from webhook.cluster.registered_feed import follow_registered
 from webhook.cluster.target_feed import follow_targets
 from webhook.runtime.settings import Settings
 from webhook.runtime.state import State
@@ -26,6 +27,9 @@ def follow_cluster(settings: Settings, state: State) -> None:
         FactFeed(api, state).start()
     if settings.policy_config_map:
         PolicyFeed(api, namespace, settings.policy_config_map, state).start()
+    if settings.tls_secret or settings.tls_ca:
+        # Only a podfit that keeps the caBundle has the right to read its registration.
+        follow_registered(api, state)
     if settings.tls_secret:
         plan = Plan([f"{names.APP}.{namespace}.svc"], settings.ca_lifetime, settings.cert_lifetime)
         CertificateSecret(api, namespace, settings.tls_secret, names.APP, plan, state).start()

@@ -17,7 +17,7 @@ from webhook.model.demand import Demand, Pod, Selection, Workload
 from webhook.model.resources import NVIDIA_GPU, is_gpu_fraction
 from webhook.model.taints import Taint
 from webhook.policy.policy import Policy
-from webhook.workloads.kinds import BUILT_IN_KINDS, Kinds
+from webhook.workloads.kinds import Kinds
 
 
 class Survey:
@@ -53,11 +53,11 @@ class Snapshot:
         self,
         policy: Policy,
         inventory: Inventory | None = None,
-        kinds: Kinds = BUILT_IN_KINDS,
+        kinds: Kinds | None = None,
         earlier: "Snapshot | None" = None,
     ) -> None:
         """What the `earlier` snapshot knows is kept, as far as it still holds."""
-        self.policy, self.kinds = policy, kinds
+        self.policy, self.kinds = policy, kinds or policy.kinds
         self.inventory = inventory or Inventory()
         self.judges_capacity = is_described(policy, self.inventory)
         kept = (*earlier._sources, *earlier._likely_sources) if earlier else ()

@@ -18,6 +18,7 @@ from webhook.model.taints import Taint, parse_taint
 from webhook.model.text import suggestion
 from webhook.policy.doubts import doubts
 from webhook.policy.exemptions import Exemption, parse_date
+from webhook.policy.kinds import read_kinds
 from webhook.policy.namespaces import EVERY_RULE, NamespaceSettings
 from webhook.policy.policy import Nap, Policy, Pool
 from webhook.policy.provider import InjectRule
@@ -65,6 +66,7 @@ def _policy(document: Document, text: str) -> Policy:
         text=text,
         nap=_nap(root["nap"]),
         pools=_pools(root["pools"]),
+        kinds=read_kinds(root["kinds"], _keys),
         inject=tuple(map(_inject_rule, root["inject"].items())),
         schedulers=tuple(root["schedulers"].texts()),
         kueue=root["kueue"].flag(True),

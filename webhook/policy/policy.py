@@ -10,6 +10,7 @@ from webhook.policy.exemptions import Exemption
 from webhook.policy.namespaces import EVERY_RULE, NamespacePolicy, NamespaceSettings, choose_entry
 from webhook.policy.provider import InjectRule, Provider
 from webhook.policy.providers import PROVIDERS
+from webhook.workloads.kinds import BUILT_IN_KINDS, Kinds
 
 
 class Nap(Struct, frozen=True):
@@ -42,6 +43,8 @@ class Policy(Struct, frozen=True):
     # None also when NAP is switched off, since its limits then bind no pool.
     nap: Nap | None = None
     pools: tuple[Pool, ...] = ()
+    # The built-in ones too.
+    kinds: Kinds = BUILT_IN_KINDS
     inject: tuple[InjectRule, ...] = ()
     schedulers: tuple[str, ...] = ()
     kueue: bool = True

@@ -13,6 +13,7 @@ from webhook.policy.policy import BUILT_IN, Policy
 from webhook.runtime.logs import log
 from webhook.runtime.metrics import Metrics
 from webhook.runtime.policy_memory import PolicyMemory
+from webhook.runtime.registered import Registered
 from webhook.runtime.tls import Certificates
 
 # For this long, what a broken watch last saw still counts.
@@ -30,6 +31,8 @@ class State:
         self.policy_read = threading.Event()
         # The workloads that can be scaled. Single reads and writes of a dict are atomic.
         self.targets: dict[Ref, Workload] = {}
+        # None where podfit may not read its own registration, or has not yet.
+        self.registered: Registered | None = None
         self.unreadable: frozenset[str] = frozenset()
         self.forbidden_facts: frozenset[FactKind[Any]] = frozenset()
         # The sources that verdicts have come to rest on, and since when each is broken, if it is.

@@ -15,6 +15,7 @@ from webhook.model.findings import Action, Verdict
 from webhook.model.text import listing
 from webhook.runtime.logs import log
 from webhook.runtime.probe import PROBE_LABEL, ProbeReport
+from webhook.runtime.registered import judged_owners
 from webhook.runtime.state import State
 from webhook.runtime.today import utc_today
 from webhook.server.patch import dropped_taints, injection_patch
@@ -101,7 +102,7 @@ def _subject(request: Request, state: State, snapshot: Snapshot) -> tuple[Worklo
     kind, is_update = _kind(request, snapshot.kinds), request.operation == "UPDATE"
     if kind is None or (kind is POD and is_update):
         return None
-    workload = _read(kind, request.object, request, snapshot.kinds)
+    workload = _read(kind, request.object, request, judged_owners(snapshot.kinds, state.registered))
     if workload is None:
         return None
     has_old = is_update and request.old_object

@@ -7,6 +7,7 @@ from typing import Any
 
 from msgspec.structs import replace
 
+from webhook.documents.errors import FieldError
 from webhook.documents.field import Field
 from webhook.model.demand import Demand, Ref, RollingUpdate, Workload
 from webhook.workloads import wire
@@ -130,7 +131,13 @@ def _is_suspended(kind: Kind, root: Field) -> bool:
         return bool(found) and value in ("", str(found.value).lower())
     if kind.job_template and descend(root, kind.job_template)["spec"]["suspend"].flag():
         return True
-    return bool(kind.suspend) and descend(root, kind.suspend).flag()
+    try:
+        return bool(kind.suspend) and descend(root, kind.suspend).flag()
+    except FieldError:
+        if kind.at:
+            raise
+        # A policy's path may be wrong, which its roles report as unknown.
+        return False
 
 
 def _fewest_admitted(metadata: wire.Metadata) -> int:

@@ -51,6 +51,13 @@ webhooks:
         resources: {{ toJson $resources }}
         operations: [CREATE, UPDATE]
       {{- end }}
+      {{- range .Values.extraKinds }}
+      - apiGroups: [{{ dir .apiVersion | quote }}]
+        apiVersions: ["*"]
+        resources: [{{ quote .plural }}]
+        operations: [CREATE, UPDATE]
+        scope: Namespaced
+      {{- end }}
     matchConditions:
       {{- include "podfit.notNodeAgents" . | nindent 6 }}
       # Its controller is judged instead, so it could only get a warning that nobody reads.
@@ -79,6 +86,10 @@ webhooks:
       - name: new-or-asking-for-more
         expression: >-
           request.operation == 'CREATE' ||
+          {{- range .Values.extraKinds }}
+          {{- /* Only the policy knows which of its fields matter. */}}
+          (request.resource.group == '{{ dir .apiVersion }}' && request.resource.resource == '{{ .plural }}') ||
+          {{- end }}
           ['replicas', 'parallelism', 'maxReplicas'].exists(count,
           object.?spec[?count].orValue(0) > oldObject.?spec[?count].orValue(0)) ||
           object.?spec.?maxReplicaCount.orValue(100) > oldObject.?spec.?maxReplicaCount.orValue(100) ||
