@@ -6,7 +6,7 @@ from functools import cached_property, partial
 
 from webhook.documents.field import Field
 from webhook.model.demand import Peak, Workload
-from webhook.workloads import autoscalers, kserve, roles, trainer
+from webhook.workloads import argo_workflows, autoscalers, kserve, roles, spark, trainer
 
 
 @dataclass(frozen=True)
@@ -95,6 +95,14 @@ _kubeflow = partial(
     gang="spec.runPolicy.schedulingPolicy.minAvailable",
     managed_by="spec.runPolicy.managedBy",
 )
+_spark = partial(Kind, "sparkoperator.k8s.io/v1beta2", roles=spark.application, together=False)
+_argo = partial(
+    Kind,
+    "argoproj.io/v1alpha1",
+    roles=argo_workflows.workflow,
+    together=False,
+    only_warns=argo_workflows.ONLY_WARNS,
+)
 _managed = partial(Kind, managed_by="spec.managedBy")
 
 BUILT_IN_KINDS = Kinds(
@@ -176,7 +184,11 @@ BUILT_IN_KINDS = Kinds(
         _kubeflow(
             "kubeflow.org/v2beta1", "MPIJob", "mpijobs", roles.mpi_job, older_versions=("v1",)
         ),
-        # Batch engines.
+        _spark("SparkApplication", "sparkapplications", short_names=("sparkapp",)),
+        _spark("ScheduledSparkApplication", "scheduledsparkapplications", at="spec.template"),
+        _argo("Workflow", "workflows", short_names=("wf",)),
+        _argo("CronWorkflow", "cronworkflows", at="spec.workflowSpec", short_names=("cwf",)),
+        _argo("WorkflowTemplate", "workflowtemplates", short_names=("wftmpl",)),
         Kind(
             "batch.volcano.sh/v1alpha1",
             "Job",
