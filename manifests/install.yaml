@@ -347,7 +347,7 @@ webhooks:
         operations: [CREATE, UPDATE]
       - apiGroups: [argoproj.io]
         apiVersions: ["*"]
-        resources: ["rollouts","rollouts/scale"]
+        resources: ["cronworkflows","rollouts","rollouts/scale","workflows","workflowtemplates"]
         operations: [CREATE, UPDATE]
       - apiGroups: [autoscaling]
         apiVersions: ["*"]
@@ -389,6 +389,10 @@ webhooks:
         apiVersions: ["*"]
         resources: ["inferenceservices"]
         operations: [CREATE, UPDATE]
+      - apiGroups: [sparkoperator.k8s.io]
+        apiVersions: ["*"]
+        resources: ["scheduledsparkapplications","sparkapplications"]
+        operations: [CREATE, UPDATE]
       - apiGroups: [trainer.kubeflow.org]
         apiVersions: ["*"]
         resources: ["trainjobs"]
@@ -418,6 +422,7 @@ webhooks:
           (o.apiVersion.startsWith('ray.io/') && o.kind in ["RayCluster","RayJob","RayService"]) ||
           (o.apiVersion.startsWith('serving.knative.dev/') && o.kind in ["Configuration","Revision","Service"]) ||
           (o.apiVersion.startsWith('serving.kserve.io/') && o.kind in ["InferenceService"]) ||
+          (o.apiVersion.startsWith('sparkoperator.k8s.io/') && o.kind in ["ScheduledSparkApplication","SparkApplication"]) ||
           (o.apiVersion.startsWith('trainer.kubeflow.org/') && o.kind in ["TrainJob"]) ||
           false))
       - name: not-being-deleted

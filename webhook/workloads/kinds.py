@@ -219,7 +219,6 @@ BUILT_IN_KINDS = Kinds(
             at="",
             stopped_by=("kubeflow-resource-stopped", ""),
         ),
-        # Kinds with a runtime.
         Kind(
             "serving.kserve.io/v1beta1",
             "InferenceService",

@@ -9,8 +9,11 @@ judged:
   - statefulsets
   - statefulsets/scale
   argoproj.io:
+  - cronworkflows
   - rollouts
   - rollouts/scale
+  - workflows
+  - workflowtemplates
   autoscaling:
   - horizontalpodautoscalers
   batch:
@@ -41,6 +44,9 @@ judged:
   - services
   serving.kserve.io:
   - inferenceservices
+  sparkoperator.k8s.io:
+  - scheduledsparkapplications
+  - sparkapplications
   trainer.kubeflow.org:
   - trainjobs
 controllers:
@@ -80,6 +86,9 @@ controllers:
   - Service
   serving.kserve.io:
   - InferenceService
+  sparkoperator.k8s.io:
+  - ScheduledSparkApplication
+  - SparkApplication
   trainer.kubeflow.org:
   - TrainJob
 stoppedBy:
