@@ -3,7 +3,8 @@
 import pytest
 
 from harness.objects import L4, policy, thing
-from tests.support.judging import outcome
+from tests.support.judging import outcome, verdict, workload_of
+from tests.support.operators import spark_application, workflow
 
 LIMITS = policy(nap={"nvidia-l4": 4})
 
@@ -23,3 +24,42 @@ def test_steps_only_warn_and_do_not_add_up(gpus, expected):
     steps.append({"name": "b", "container": {"resources": {"limits": {"nvidia.com/gpu": 4}}}})
     subject = thing("argoproj.io/v1alpha1", "Workflow", {"nodeSelector": L4, "templates": steps})
     assert outcome(subject, LIMITS) == expected
+
+
+@pytest.mark.parametrize(
+    ("language", "executor", "mebibytes"),
+    [
+        ("Scala", {}, 1024 + 384),
+        ("Scala", {"memory": "10g"}, 10240 + 1024),
+        ("Python", {"memory": "10g"}, 10240 + 4096),
+        ("Python", {"memory": "512m", "memoryOverhead": "1g"}, 512 + 1024),
+    ],
+)
+def test_spark_s_memory_overhead_counts(language, executor, mebibytes):
+    subject = spark_application(1)
+    subject["spec"] |= {"type": language, "executor": executor}
+    assert workload_of(subject).demands[1].pod.requests["memory"] == mebibytes * 2**20 * 1000
+
+
+def test_dynamic_allocation_is_judged_at_its_peak():
+    subject = spark_application(1)
+    subject["spec"]["dynamicAllocation"] = {"enabled": True, "maxExecutors": 5}
+    assert outcome(subject, LIMITS) == "warn partial-fit"
+
+
+@pytest.mark.parametrize(
+    ("make", "kind", "key", "expected"),
+    [
+        (spark_application, "ScheduledSparkApplication", "template", "deny gpu-limit"),
+        (workflow, "CronWorkflow", "workflowSpec", "warn gpu-limit"),
+    ],
+)
+def test_the_scheduled_forms_are_judged_too(make, kind, key, expected):
+    plain = make(8)
+    assert outcome(thing(plain["apiVersion"], kind, {key: plain["spec"]}), LIMITS) == expected
+
+
+def test_a_step_s_parameters_are_unknown():
+    found = verdict(workflow("{{inputs.parameters.gpus}}"), LIMITS)
+    assert found.findings == ()
+    assert found.unknown == ("train: its resources or placement have parameters",)

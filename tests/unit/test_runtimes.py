@@ -2,10 +2,15 @@ from typing import Any
 
 import pytest
 
+from harness.objects import GPU, L4, T4, policy, thing
+from tests.support.judging import outcome, verdict
+from tests.support.operators import train_job, training_runtime
 from webhook.documents.field import Field
 from webhook.facts.runtimes import read_serving_runtime, read_training_runtime
 from webhook.workloads import kserve, trainer
 from webhook.workloads.roles import UnjudgedError
+
+LIMITS = policy(nap={"nvidia-l4": 4, "nvidia-tesla-t4": 1})
 
 
 def test_a_predictor_is_laid_over_its_runtime() -> None:
@@ -31,3 +36,32 @@ def test_a_launcher_may_be_one_of_the_nodes(as_node: bool, counts: list[int]) ->
     runtime = read_training_runtime(Field({"spec": spec}))
     roles = trainer.with_runtime(Field({"trainer": {"numNodes": 4}}), runtime)
     assert [role.least for role in roles] == counts
+
+
+def test_a_patch_stands_over_the_runtime_s_selector():
+    subject = train_job(2)
+    assert outcome(subject, LIMITS, [training_runtime()]) == ""
+    job = {"name": "node", "template": {"spec": {"template": {"spec": {"nodeSelector": T4}}}}}
+    patch = {"trainingRuntimeSpec": {"template": {"spec": {"replicatedJobs": [job]}}}}
+    subject["spec"]["runtimePatches"] = [patch]
+    assert outcome(subject, LIMITS, [training_runtime()]) == "deny gpu-limit"
+
+
+def test_without_its_runtime_a_job_that_names_no_gpu_type_is_never_refused():
+    assert outcome(train_job(16), LIMITS).startswith("warn gpu-limit")
+    assert verdict(train_job(1), LIMITS).unknown == ("podfit does not know its runtime torch",)
+
+
+def test_a_runtime_is_chosen_by_format_only_if_all_are_alike():
+    def runtime(name, selector):
+        formats = [{"name": "onnx", "autoSelect": True}]
+        spec = {"supportedModelFormats": formats, "nodeSelector": selector}
+        return thing("serving.kserve.io/v1alpha1", "ClusterServingRuntime", spec, name)
+
+    model = {"modelFormat": {"name": "onnx"}, "resources": {"limits": {GPU: 2}}}
+    subject = thing(
+        "serving.kserve.io/v1beta1", "InferenceService", {"predictor": {"model": model}}
+    )
+    assert outcome(subject, LIMITS, [runtime("a", T4)]) == "deny gpu-limit"
+    found = verdict(subject, LIMITS, [runtime("a", T4), runtime("b", L4)])
+    assert (found.findings, found.unknown) == ((), ("podfit does not know its runtime",))

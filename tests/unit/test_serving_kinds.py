@@ -41,7 +41,7 @@ def test_a_rollout_takes_the_template_that_it_refers_to():
     assert outcome(referring(4), LIMITS, beside=[base]) == ""
     assert outcome(referring(5), LIMITS, beside=[base]) == "deny gpu-total"
     alone = verdict(referring(5), LIMITS)
-    assert (alone.findings, alone.unknown) == ((), ("podfit has not read its Deployment base",))
+    assert (alone.findings, alone.unknown) == ((), ("podfit does not know its Deployment base",))
 
 
 def test_an_autoscaler_s_peak_is_judged_for_a_rollout():

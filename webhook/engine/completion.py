@@ -93,7 +93,7 @@ def proven_alone(workload: Workload, problems: Iterable[Problem]) -> list[Proble
     """Of a workload that lacks something. The other object may choose the GPU type, or the pool."""
     terms = (t for d in workload.demands if d.pod.gpus for t in d.pod.selection.terms)
     is_typed = all(any(key in GPU_TYPE_LABELS for key, _ in term) for term in terms)
-    doubt = f"podfit has not read {workload.lacks}"
+    doubt = f"podfit does not know {workload.lacks}"
     return [
         problem
         if is_typed and problem.rule in (Rule.GPU_LIMIT, Rule.GPU_TOTAL)

@@ -81,7 +81,7 @@ def _assess(workload: Workload, snapshot: Snapshot, context: Context) -> Assessm
         return Assessment([], [workload.unjudged])
     found = _assess_pods(workload, snapshot, context)
     if workload.lacks:
-        unknown = [f"podfit has not read {workload.lacks}"]
+        unknown = [f"podfit does not know {workload.lacks}"]
         return Assessment(proven_alone(workload, found.problems), unknown)
     return found
 

@@ -15,9 +15,10 @@ def workflow(spec: Field) -> Iterator[Role]:
     templates = spec["templates"].items()
     callers = [entry for entry in templates if entry["steps"] or entry["dag"]]
     inherited = [key for key in _PLACEMENT if any(caller[key].value for caller in callers)]
-    for step in templates:
-        if step["container"] or step["script"] or step["containerSet"]:
-            yield _step(spec, step, inherited)
+    steps = [s for s in templates if s["container"] or s["script"] or s["containerSet"]]
+    if not steps:
+        raise UnjudgedError("none of its own templates has a container")
+    return (_step(spec, step, inherited) for step in steps)
 
 
 def _step(spec: Field, step: Field, inherited: list[str]) -> Role:
