@@ -236,7 +236,9 @@ class ControlPlane:
             "names": {"kind": kind, "plural": plural},
             "versions": [served],
         }
-        body = {"metadata": {"name": f"{plural}.{group}"}, "spec": spec}
+        # A group under k8s.io, such as Spark's, needs this.
+        approval = {"api-approved.kubernetes.io": "unapproved"}
+        body = {"metadata": {"name": f"{plural}.{group}", "annotations": approval}, "spec": spec}
         self.call("POST", "/apis/apiextensions.k8s.io/v1/customresourcedefinitions", body)
         wait_until(lambda: self.request("GET", path).status == 200, f"{plural} to be served")
 
