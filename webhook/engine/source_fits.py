@@ -30,6 +30,8 @@ def cannot_tell(reason: str) -> list[SourceFit]:
 
 
 def source_fits(workload: Workload, demand: Demand, snapshot: Snapshot) -> list[SourceFit]:
+    if workload.lacks and demand.pod.fragment:
+        return cannot_tell(f"podfit does not know {workload.lacks}")
     if reason := snapshot.why_unjudged(demand.pod):
         return cannot_tell(reason)
     demand = admitted(replace(workload, demands=(demand,)), snapshot.inventory.facts).demands[0]
