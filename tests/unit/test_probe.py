@@ -29,8 +29,7 @@ def test_an_answer_of_any_length_arrives_whole_and_the_released_doctor_reads_it(
 
 
 def test_every_kind_of_fact_can_be_named_and_the_released_doctor_sees_no_fault():
-    first, *others = (kind.name for kind in FACT_KINDS)
-    facts = frozenset({first}), frozenset(others)
+    facts = [frozenset(kind.name for kind in FACT_KINDS)] * 2
     report = ProbeReport("validate", "0123456789ab", "loaded", frozenset(), *facts)
     warnings = sent(report.warnings())
     assert read_reports(warnings) == {"validate": report}

@@ -8,6 +8,8 @@ PROBE_LABEL = "podfit.dev/probe"
 
 # A longer warning would be split.
 _LONGEST = 256
+# Two lists of this many kinds stay within that.
+_FACTS_PER_LIST = 4
 # An older webhook sends the two halves of a long answer as two warnings.
 _ANSWER = re.compile(r"probe:(?: webhook=(\S+) policy=(\S+) state=(\S+))?(?: unreadable=(\S*))?")
 _FACTS = re.compile(r"probe: facts of=(\S+) unread=(\S*) forbidden=(\S*)")
@@ -33,9 +35,12 @@ class ProbeReport(NamedTuple):
         return [head + ",".join(group) for group in reversed(groups)] + self._fact_warnings()
 
     def _fact_warnings(self) -> list[str]:
-        unread, forbidden = (",".join(sorted(x)) for x in (self.unread_facts, self.forbidden_facts))
-        line = f"probe: facts of={self.webhook} unread={unread} forbidden={forbidden}"
-        return [line] if unread or forbidden else []
+        lists = sorted(self.unread_facts), sorted(self.forbidden_facts)
+        lines = []
+        for start in range(0, max(map(len, lists)), _FACTS_PER_LIST):
+            unread, forbidden = (",".join(x[start : start + _FACTS_PER_LIST]) for x in lists)
+            lines.append(f"probe: facts of={self.webhook} unread={unread} forbidden={forbidden}")
+        return lines
 
 
 def read_reports(warnings: Collection[str]) -> dict[str, ProbeReport]:
@@ -56,5 +61,8 @@ def read_reports(warnings: Collection[str]) -> dict[str, ProbeReport]:
     for match in filter(None, map(_FACTS.fullmatch, warnings)):
         if report := reports.get(match[1]):
             unread, forbidden = (frozenset(x.split(",")) - {""} for x in match.group(2, 3))
-            reports[match[1]] = report._replace(unread_facts=unread, forbidden_facts=forbidden)
+            reports[match[1]] = report._replace(
+                unread_facts=report.unread_facts | unread,
+                forbidden_facts=report.forbidden_facts | forbidden,
+            )
     return reports
