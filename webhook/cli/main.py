@@ -1,5 +1,6 @@
 """The `podfit` command."""
 
+import gc
 import io
 import os
 import signal
@@ -35,7 +36,11 @@ class _Commands(click.Group):
     def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
         if cmd_name not in _MODULES:
             return None
+        # Modules live until the exit, so collecting among them, now or then, is wasted time.
+        gc.disable()
         command: click.Command = import_module(f"{__package__}.{_MODULES[cmd_name]}").command
+        gc.freeze()
+        gc.enable()
         return command
 
     def resolve_command(

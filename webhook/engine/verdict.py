@@ -24,7 +24,7 @@ from webhook.model.text import plural
 __all__ = ["Context", "injected", "judge", "scaled"]
 
 _IMPORTANCE = {rule: rank for rank, rule in enumerate(Rule)}
-# With the reading of a 200 kB review, this keeps it within about 50 ms of CPU.
+# With the reading of a 200 kB review, this keeps it within about a tenth of a second of CPU.
 _STEPS = 40_000
 _OVER_BUDGET = "judging it takes more work than one review may do"
 _NO_WORSE = "this update makes nothing worse"
