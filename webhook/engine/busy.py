@@ -4,13 +4,11 @@ from collections import Counter
 from collections.abc import Callable, Iterator, Sequence
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from webhook.capacity.occupancy import Occupancy, Shortage, held
 from webhook.capacity.source import Limit, NodeType
 from webhook.engine import phrases
 from webhook.engine.counting import UNBOUNDED, node_charge, pods_per_node
-from webhook.engine.resolve import admitted
+from webhook.engine.resolve import admitted_role
 from webhook.engine.snapshot import Snapshot
 from webhook.facts.classes import PriorityClass
 from webhook.facts.holders import Holder
@@ -47,10 +45,9 @@ def busy_problems(workload: Workload, snapshot: Snapshot) -> Iterator[Problem]:
                 + (f" ({x.holders if shows else x.holder_count})" if x.holders else "")
                 for x in full
             )
-            role = f"{demand.role}: " if demand.role else ""
             yield Problem(
                 Rule.BUSY,
-                f"{role}the pod could run, but not now. {'; '.join(parts)}",
+                f"{demand.prefix}the pod could run, but not now. {'; '.join(parts)}",
                 fix="Wait for other pods to end, or ask an administrator for more room.",
             )
 
@@ -60,7 +57,7 @@ def what_is_full(demand: Demand, workload: Workload, snapshot: Snapshot) -> list
     occupancy, facts = snapshot.occupancy, snapshot.inventory.facts
     if occupancy is None or snapshot.why_unjudged(demand.pod):
         return []
-    demand = admitted(replace(workload, demands=(demand,)), facts).demands[0]
+    demand = admitted_role(demand, workload, facts)
     pod, survey = demand.pod, snapshot.likely_survey(demand, workload)
     full: list[Full] = []
     live: list[NodeType] = []

@@ -40,11 +40,11 @@ def assess_capacity(workload: Workload, snapshot: Snapshot, found: Assessment) -
     judged = []
     for demand in demands:
         if reason := snapshot.why_unjudged(demand.pod):
-            found.unknown.append(_prefix(demand) + reason)
+            found.unknown.append(demand.prefix + reason)
             continue
         if demand.pod.unmodelled and demand.most > 1:
             found.unknown.append(
-                f"{_prefix(demand)}podfit does not model its {demand.pod.unmodelled}"
+                f"{demand.prefix}podfit does not model its {demand.pod.unmodelled}"
             )
         judged.append(demand)
     if _likely_fit(judged, workload, snapshot, found):
@@ -70,10 +70,6 @@ def _likely_fit(
     return surely_run_together([(d.pod, survey, d.most) for d, survey in likely])
 
 
-def _prefix(demand: Demand) -> str:
-    return f"{demand.role}: " if demand.role else ""
-
-
 def _settles_it(problem: Problem) -> bool:
     return problem.rule in (*GPU_RULES, Rule.NO_MATCHING_NODE) and not problem.optional
 
@@ -91,7 +87,7 @@ def _fits_quickly(demand: Demand, survey: Survey, workload: Workload, found: Ass
     surge = totals.needs_surge(workload.rolling_update, demand.most)
     doubts = quick_fit(demand.pod, survey, max(1, demand.most + surge))
     if doubts:
-        found.unknown.extend(_prefix(demand) + doubt for doubt in doubts)
+        found.unknown.extend(demand.prefix + doubt for doubt in doubts)
     return doubts is not None
 
 
@@ -108,9 +104,9 @@ def _assess_roles(
             continue
         surge = totals.needs_surge(workload.rolling_update, demand.most)
         own = [] if survey.uncertain else _role_problems(demand, survey, workload.together, surge)
-        problems += (replace(p.prefixed(_prefix(demand)), optional=not demand.least) for p in own)
+        problems += (replace(p.prefixed(demand.prefix), optional=not demand.least) for p in own)
         if unknown is not None and not any(problem.rule.outlook for problem in own):
-            unknown += (_prefix(demand) + doubt for doubt in _doubts(demand, survey))
+            unknown += (demand.prefix + doubt for doubt in _doubts(demand, survey))
     if len(roles) > 1 and len(certain := [role for role in roles if not role[1].uncertain]) > 1:
         gang -= sum(demand.most for demand, survey in roles if survey.uncertain)
         problems += list(_joint_problems(certain, problems, gang, workload.together))

@@ -11,7 +11,7 @@ from webhook.engine.queue_rules import queue_problems
 from webhook.engine.quota_rules import quota_problems, range_problems
 from webhook.engine.snapshot import Snapshot
 from webhook.facts.store import UnreadError
-from webhook.model.demand import Needs, Workload
+from webhook.model.demand import NO_NEEDS, Workload
 from webhook.model.findings import Problem
 
 _FOR_THE_WORKLOAD = (queue_problems, range_problems, quota_problems)
@@ -21,7 +21,6 @@ _FOR_EACH_ROLE = (
     object_rules.missing_storage,
     object_rules.volume_conflict,
 )
-_NOTHING = Needs()
 
 
 def assess_facts(
@@ -30,7 +29,7 @@ def assess_facts(
     for rule in _FOR_THE_WORKLOAD:
         _collect(rule(workload, snapshot.inventory.facts), found)
     for demand in workload.demands:
-        if demand.pod.needs != _NOTHING and not demand.pod.pinned:
+        if demand.pod.needs != NO_NEEDS and not demand.pod.pinned:
             for check in _FOR_EACH_ROLE:
                 problems = check(demand, workload, snapshot, context)
                 _collect(problems, found, optional=not demand.least)

@@ -88,7 +88,7 @@ def _against(
     ceiling = f"the ResourceQuota {name} allows {format_amount(resource, hard)} {key}"
     uses = [(charge.demand, _use(charge, key)) for charge in charges]
     for demand, use in sorted(uses, key=lambda pair: not pair[0].least):
-        role, optional = f"{demand.role}: " if demand.role else "", not demand.least
+        role, optional = demand.prefix, not demand.least
         if resource in (CPU, MEMORY) and _is_unstated(demand.pod, key, resource):
             is_known = facts.is_listed(LIMIT_RANGE, workload.ref.namespace)
             side = "limits" if key.startswith("limits.") else "requests"
@@ -139,7 +139,7 @@ def range_problems(workload: Workload, facts: Facts) -> Iterator[Problem]:
             if cause := next(breaches, ""):
                 yield Problem(
                     Rule.OVER_QUOTA,
-                    f"{demand.role}: {cause}" if demand.role else cause,
+                    demand.prefix + cause,
                     optional=not demand.least,
                     fix="Change its resources, or ask an administrator to change the LimitRange.",
                     doubt="" if is_alone else "another LimitRange may give the defaults",

@@ -10,7 +10,7 @@ from webhook.facts.kinds import LIMIT_RANGE, RUNTIME_CLASS
 from webhook.facts.store import Facts, Unreadable
 from webhook.model.budget import spend
 from webhook.model.containers import add_to, total_of
-from webhook.model.demand import Container, Pod, Selection, Workload
+from webhook.model.demand import Container, Demand, Pod, Selection, Workload
 from webhook.model.requirements import one_of, term_of
 from webhook.model.resources import is_extended
 from webhook.policy.policy import Policy
@@ -32,6 +32,10 @@ def admitted(workload: Workload, facts: Facts) -> Workload:
             pod = _with_runtime(pod, runtime)
         demands.append(replace(demand, pod=pod))
     return replace(workload, demands=tuple(demands))
+
+
+def admitted_role(demand: Demand, workload: Workload, facts: Facts) -> Demand:
+    return admitted(replace(workload, demands=(demand,)), facts).demands[0]
 
 
 def _defaults(facts: Facts, namespace: str) -> Container | None:

@@ -3,12 +3,10 @@
 from enum import StrEnum
 from typing import NamedTuple
 
-from msgspec.structs import replace
-
 from webhook.capacity.source import SourceResult
 from webhook.engine.certainty import doubts_about
 from webhook.engine.fit import diagnose
-from webhook.engine.resolve import admitted
+from webhook.engine.resolve import admitted_role
 from webhook.engine.snapshot import Snapshot
 from webhook.model.demand import Demand, Pod, Selection, Workload
 
@@ -34,7 +32,7 @@ def source_fits(workload: Workload, demand: Demand, snapshot: Snapshot) -> list[
         return cannot_tell(f"podfit does not know {workload.lacks}")
     if reason := snapshot.why_unjudged(demand.pod):
         return cannot_tell(reason)
-    demand = admitted(replace(workload, demands=(demand,)), snapshot.inventory.facts).demands[0]
+    demand = admitted_role(demand, workload, snapshot.inventory.facts)
     survey = snapshot.likely_survey(demand, workload)
     return [_fit(demand.pod, survey.selection, result) for result in survey.results]
 

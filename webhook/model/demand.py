@@ -79,6 +79,9 @@ class Needs(Struct, frozen=True):
     has_overhead: bool = False
 
 
+NO_NEEDS = Needs()
+
+
 class Pod(Struct, frozen=True):
     """A pod or a pod template, reduced."""
 
@@ -99,7 +102,7 @@ class Pod(Struct, frozen=True):
     # What may keep several of these pods from running, and podfit does not model.
     unmodelled: str = ""
     containers: tuple[Container, ...] = ()
-    needs: Needs = Needs()
+    needs: Needs = NO_NEEDS
 
     @property
     def gpus(self) -> int:
@@ -118,6 +121,11 @@ class Demand(Struct, frozen=True):
     per_replica: int = 0
     # True if these pods end before the other roles start.
     alone: bool = False
+
+    @property
+    def prefix(self) -> str:
+        """How a message about these pods begins."""
+        return f"{self.role}: " if self.role else ""
 
 
 class GroupKind(NamedTuple):

@@ -2,12 +2,10 @@
 
 from collections.abc import Sequence
 
-from webhook.model.demand import ClaimTemplate, Needs
+from webhook.model.demand import NO_NEEDS, ClaimTemplate, Needs
 from webhook.workloads import wire
 
 OLD_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
-
-_NOTHING = Needs()
 
 
 def read_needs(spec: wire.PodSpec, own: Sequence[wire.ClaimTemplate], workload: str) -> Needs:
@@ -33,7 +31,7 @@ def read_needs(spec: wire.PodSpec, own: Sequence[wire.ClaimTemplate], workload: 
         bool(spec.scheduling_gates),
         bool(spec.overhead),
     )
-    return _NOTHING if needs == _NOTHING else needs
+    return NO_NEEDS if needs == NO_NEEDS else needs
 
 
 def _name(template: wire.ClaimTemplate) -> str:
