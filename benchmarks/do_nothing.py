@@ -5,9 +5,10 @@ import sys
 import flask
 
 from webhook.runtime import reload
+from webhook.runtime.listener import listen
 from webhook.runtime.state import State
 from webhook.server.lean_flask import JsonResponse, LeanFlask
-from webhook.server.runner import Server, listen
+from webhook.server.runner import Server
 
 _ANSWER = (
     b'{"apiVersion":"admission.k8s.io/v1","kind":"AdmissionReview","response":{"allowed":true}}'

@@ -7,10 +7,13 @@ import yaml
 from harness import INSTALL, PODFIT, wait_until
 from harness.balancer import Balancer
 from harness.objects import pod
-from harness.server import Server
+from harness.server import Monitor, Server
 from webhook.policy.loader import load_policy
 
 HOME = "podfit-system"
+MONITOR = "podfit-monitor"
+USAGE = f"/api/v1/namespaces/{HOME}/configmaps/podfit-usage"
+LEASE = f"/apis/coordination.k8s.io/v1/namespaces/{HOME}/leases/{MONITOR}"
 CONFIG_MAP = f"/api/v1/namespaces/{HOME}/configmaps/podfit-policy"
 SECRET = f"/api/v1/namespaces/{HOME}/secrets/podfit-tls"
 REGISTRATIONS = [
@@ -26,11 +29,13 @@ class Installation:
         self.plane = plane
         self.balancer = Balancer()
         self.replicas = self.balancer.replicas
+        self.monitor = None
 
     def __enter__(self):
         return self
 
     def __exit__(self, *_):
+        self.stop_monitor()
         self.stop_replicas()
         self.balancer.close()
 
@@ -61,15 +66,29 @@ class Installation:
         self.plane.call("PATCH", f"/api/v1/namespaces/{HOME}/services/podfit", service)
         self.edit_webhooks(lambda webhook: webhook["clientConfig"]["service"].update(port=port))
 
-    def launch(self, *more, **options):
-        deployment = self.plane.call("GET", f"/apis/apps/v1/namespaces/{HOME}/deployments/podfit")
+    def _arguments_of(self, name):
+        deployment = self.plane.call("GET", f"/apis/apps/v1/namespaces/{HOME}/deployments/{name}")
         (container,) = deployment["spec"]["template"]["spec"]["containers"]
+        return container["args"]
+
+    def start_monitor(self, *more, **options):
+        self.stop_monitor()
+        kubeconfig = self.plane.account_kubeconfig(HOME, MONITOR)
+        arguments = [*self._arguments_of(MONITOR), *more]
+        self.monitor = Monitor(self.plane.folder, arguments, kubeconfig=kubeconfig, **options)
+        return self.monitor.wait_ready()
+
+    def stop_monitor(self):
+        if self.monitor:
+            self.monitor.kill()
+        self.monitor = None
+
+    def launch(self, *more, **options):
         kubeconfig = self.plane.folder / "podfit.kubeconfig"
         if not self.replicas:
             self.plane.account_kubeconfig(HOME, "podfit")
-        replica = Server(
-            self.plane.folder, [*container["args"], *more], kubeconfig=str(kubeconfig), **options
-        )
+        arguments = [*self._arguments_of("podfit"), *more]
+        replica = Server(self.plane.folder, arguments, kubeconfig=str(kubeconfig), **options)
         self.replicas.append(replica)
         return replica
 
@@ -107,7 +126,7 @@ class Installation:
         reply = self.write_policy(policy)
         assert reply.status == 200, reply.body
         digest = load_policy(reply.body["data"]["policy.yaml"], "policy").digest
-        for replica in self.replicas:
+        for replica in filter(None, (*self.replicas, self.monitor)):
             wait_until(lambda r=replica: _digest_in_force(r) == digest, "the policy to be in force")
 
     def podfit(self, *arguments, **options):

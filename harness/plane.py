@@ -203,6 +203,10 @@ class ControlPlane:
     def pods(self, namespace):
         return self.call("GET", f"/api/v1/namespaces/{namespace}/pods")["items"]
 
+    def events(self, namespace, source="podfit-monitor"):
+        path = f"/api/v1/namespaces/{namespace}/events?fieldSelector=source={source}"
+        return self.call("GET", path)["items"]
+
     def store_node(self, node):
         """Straight into etcd, because the API server lets nobody set a creationTimestamp."""
         entry = {"key": f"/registry/minions/{node['metadata']['name']}", "value": json.dumps(node)}

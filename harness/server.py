@@ -1,4 +1,4 @@
-"""`podfit serve` as a process of its own."""
+"""`podfit serve` and `podfit monitor`, as processes of their own."""
 
 import http.client
 import json
@@ -116,3 +116,13 @@ class Server:
 
     def log(self):
         return [json.loads(line) for line in self.log_file.read_text().split("\n")[:-1]]
+
+
+class Monitor(Server):
+    """`podfit monitor`: one process, and plain HTTP."""
+
+    def connect(self):
+        return http.client.HTTPConnection("127.0.0.1", self.port, timeout=30)
+
+    def worker_pid(self):
+        return self.process.pid

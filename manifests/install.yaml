@@ -25,6 +25,15 @@ spec:
       app.kubernetes.io/name: podfit
 
 ---
+# Source: podfit/templates/monitor/rbac.yaml
+apiVersion: v1
+kind: ServiceAccount
+metadata:
+  name: podfit-monitor
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+---
 # Source: podfit/templates/rbac.yaml
 apiVersion: v1
 kind: ServiceAccount
@@ -46,6 +55,16 @@ metadata:
 type: Opaque
 
 ---
+# Source: podfit/templates/monitor/usage.yaml
+# The monitor fills these in. They are here so that an uninstall removes them.
+apiVersion: v1
+kind: ConfigMap
+metadata:
+  name: podfit-usage
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+---
 # Source: podfit/templates/policy.yaml
 apiVersion: v1
 kind: ConfigMap
@@ -55,6 +74,85 @@ metadata:
   labels:
     app.kubernetes.io/name: podfit
 
+---
+# Source: podfit/templates/monitor/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRole
+metadata:
+  name: podfit-monitor
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+rules:
+  - {apiGroups: [""], resources: [pods], verbs: [list, watch]}
+  # The ValidatingAdmissionPolicy podfit-monitor narrows this to adding tolerations.
+  - {apiGroups: [""], resources: [pods], verbs: [patch]}
+  - {apiGroups: [""], resources: [events], verbs: [list, watch, create, patch]}
+  # It says which namespaces podfit covers, and since when.
+  - apiGroups: [admissionregistration.k8s.io]
+    resources: [mutatingwebhookconfigurations]
+    resourceNames: [podfit]
+    verbs: [list, watch]
+  - {apiGroups: [""], resources: ["limitranges","namespaces","nodes","persistentvolumeclaims","persistentvolumes","resourcequotas"], verbs: [list, watch]}
+  - {apiGroups: ["apps"], resources: ["daemonsets","deployments","replicasets","statefulsets"], verbs: [list, watch]}
+  - {apiGroups: ["argoproj.io"], resources: ["cronworkflows","rollouts","workflows","workflowtemplates"], verbs: [list, watch]}
+  - {apiGroups: ["autoscaling"], resources: ["horizontalpodautoscalers"], verbs: [list, watch]}
+  - {apiGroups: ["batch"], resources: ["cronjobs","jobs"], verbs: [list, watch]}
+  - {apiGroups: ["batch.volcano.sh"], resources: ["jobs"], verbs: [list, watch]}
+  - {apiGroups: ["cloud.google.com"], resources: ["computeclasses"], verbs: [list, watch]}
+  - {apiGroups: ["jobset.x-k8s.io"], resources: ["jobsets"], verbs: [list, watch]}
+  - {apiGroups: ["karpenter.k8s.aws"], resources: ["ec2nodeclasses"], verbs: [list, watch]}
+  - {apiGroups: ["karpenter.sh"], resources: ["nodeoverlays","nodepools","provisioners"], verbs: [list, watch]}
+  - {apiGroups: ["keda.sh"], resources: ["scaledjobs","scaledobjects"], verbs: [list, watch]}
+  - {apiGroups: ["kubeflow.org"], resources: ["mpijobs","notebooks","pytorchjobs","tfjobs"], verbs: [list, watch]}
+  - {apiGroups: ["kueue.x-k8s.io"], resources: ["clusterqueues","cohorts","localqueues"], verbs: [list, watch]}
+  - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: ["leaderworkersets"], verbs: [list, watch]}
+  - {apiGroups: ["node.k8s.io"], resources: ["runtimeclasses"], verbs: [list, watch]}
+  - {apiGroups: ["ray.io"], resources: ["rayclusters","rayjobs","rayservices"], verbs: [list, watch]}
+  - {apiGroups: ["resource.k8s.io"], resources: ["deviceclasses","resourceclaims","resourceclaimtemplates"], verbs: [list, watch]}
+  - {apiGroups: ["scheduling.k8s.io"], resources: ["priorityclasses"], verbs: [list, watch]}
+  - {apiGroups: ["serving.knative.dev"], resources: ["configurations","revisions","services"], verbs: [list, watch]}
+  - {apiGroups: ["serving.kserve.io"], resources: ["clusterservingruntimes","inferenceservices","servingruntimes"], verbs: [list, watch]}
+  - {apiGroups: ["sparkoperator.k8s.io"], resources: ["scheduledsparkapplications","sparkapplications"], verbs: [list, watch]}
+  - {apiGroups: ["storage.k8s.io"], resources: ["storageclasses"], verbs: [list, watch]}
+  - {apiGroups: ["trainer.kubeflow.org"], resources: ["clustertrainingruntimes","trainingruntimes","trainjobs"], verbs: [list, watch]}
+  # To notice at once when one of those kinds is installed.
+  - apiGroups: [apiextensions.k8s.io]
+    resources: [customresourcedefinitions]
+    resourceNames:
+      - clusterqueues.kueue.x-k8s.io
+      - clusterservingruntimes.serving.kserve.io
+      - clustertrainingruntimes.trainer.kubeflow.org
+      - cohorts.kueue.x-k8s.io
+      - computeclasses.cloud.google.com
+      - configurations.serving.knative.dev
+      - cronworkflows.argoproj.io
+      - ec2nodeclasses.karpenter.k8s.aws
+      - inferenceservices.serving.kserve.io
+      - jobs.batch.volcano.sh
+      - jobsets.jobset.x-k8s.io
+      - leaderworkersets.leaderworkerset.x-k8s.io
+      - localqueues.kueue.x-k8s.io
+      - mpijobs.kubeflow.org
+      - nodeoverlays.karpenter.sh
+      - nodepools.karpenter.sh
+      - notebooks.kubeflow.org
+      - provisioners.karpenter.sh
+      - pytorchjobs.kubeflow.org
+      - rayclusters.ray.io
+      - rayjobs.ray.io
+      - rayservices.ray.io
+      - revisions.serving.knative.dev
+      - rollouts.argoproj.io
+      - scaledjobs.keda.sh
+      - scaledobjects.keda.sh
+      - services.serving.knative.dev
+      - servingruntimes.serving.kserve.io
+      - tfjobs.kubeflow.org
+      - trainingruntimes.trainer.kubeflow.org
+      - trainjobs.trainer.kubeflow.org
+      - workflows.argoproj.io
+      - workflowtemplates.argoproj.io
+    verbs: [watch]
 ---
 # Source: podfit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -102,6 +200,18 @@ rules:
       - trainingruntimes.trainer.kubeflow.org
     verbs: [watch]
 ---
+# Source: podfit/templates/monitor/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: ClusterRoleBinding
+metadata:
+  name: podfit-monitor
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podfit-monitor}
+subjects:
+  - {kind: ServiceAccount, name: podfit-monitor, namespace: podfit-system}
+
+---
 # Source: podfit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
 kind: ClusterRoleBinding
@@ -113,6 +223,22 @@ roleRef: {apiGroup: rbac.authorization.k8s.io, kind: ClusterRole, name: podfit}
 subjects:
   - {kind: ServiceAccount, name: podfit, namespace: podfit-system}
 
+---
+# Source: podfit/templates/monitor/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: Role
+metadata:
+  name: podfit-monitor
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+rules:
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [podfit-policy], verbs: [list, watch]}
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [podfit-usage], verbs: ["get","create","patch"]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podfit-monitor]
+    verbs: ["get","create","patch"]
 ---
 # Source: podfit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -130,11 +256,28 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  - {apiGroups: [""], resources: [configmaps], resourceNames: [podfit-usage], verbs: ["list","watch"]}
+  - apiGroups: [coordination.k8s.io]
+    resources: [leases]
+    resourceNames: [podfit-monitor]
+    verbs: ["list","watch"]
   # With a name, create allows only a server-side apply of that one Secret.
   - apiGroups: [""]
     resources: [secrets]
     resourceNames: [podfit-tls]
     verbs: [get, list, watch, create, update, patch]
+---
+# Source: podfit/templates/monitor/rbac.yaml
+apiVersion: rbac.authorization.k8s.io/v1
+kind: RoleBinding
+metadata:
+  name: podfit-monitor
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podfit-monitor}
+subjects:
+  - {kind: ServiceAccount, name: podfit-monitor, namespace: podfit-system}
 ---
 # Source: podfit/templates/rbac.yaml
 apiVersion: rbac.authorization.k8s.io/v1
@@ -147,6 +290,23 @@ metadata:
 roleRef: {apiGroup: rbac.authorization.k8s.io, kind: Role, name: podfit}
 subjects:
   - {kind: ServiceAccount, name: podfit, namespace: podfit-system}
+---
+# Source: podfit/templates/monitor/deployment.yaml
+apiVersion: v1
+kind: Service
+metadata:
+  name: podfit-monitor
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+spec:
+  # Its metrics say why it is not ready.
+  publishNotReadyAddresses: true
+  selector:
+    app.kubernetes.io/name: podfit-monitor
+  ports:
+    - {name: http, port: 8080, targetPort: http}
+
 ---
 # Source: podfit/templates/service.yaml
 apiVersion: v1
@@ -190,14 +350,6 @@ spec:
         runAsUser: 65532
         runAsGroup: 65532
         seccompProfile: {type: RuntimeDefault}
-      topologySpreadConstraints:
-        - topologyKey: topology.kubernetes.io/zone
-          maxSkew: 1
-          whenUnsatisfiable: ScheduleAnyway
-          matchLabelKeys: [pod-template-hash]
-          labelSelector:
-            matchLabels:
-              app.kubernetes.io/name: podfit
       affinity:
         podAntiAffinity:
           preferredDuringSchedulingIgnoredDuringExecution:
@@ -209,10 +361,22 @@ spec:
               - pod-template-hash
               topologyKey: kubernetes.io/hostname
             weight: 100
+      topologySpreadConstraints:
+        - topologyKey: topology.kubernetes.io/zone
+          maxSkew: 1
+          whenUnsatisfiable: ScheduleAnyway
+          matchLabelKeys: [pod-template-hash]
+          labelSelector:
+            matchLabels:
+              app.kubernetes.io/name: podfit
       containers:
         - name: podfit
-          image: "podfit:0.1.0"
+          image: "podfit:0.2.0"
           imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
           args:
             - serve
             - --bind=:10250
@@ -220,6 +384,7 @@ spec:
             - --policy-configmap=podfit-policy
             - --shutdown-delay=15s
             - --watch-cluster
+            - --watch-usage
             - --tls-secret=podfit-tls
             - --ca-lifetime=1825d
             - --cert-lifetime=90d
@@ -247,10 +412,6 @@ spec:
             requests:
               cpu: 50m
               memory: 160Mi
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:
@@ -258,6 +419,82 @@ spec:
         - name: tmp
           emptyDir: {medium: Memory, sizeLimit: 8Mi}
 
+---
+# Source: podfit/templates/monitor/deployment.yaml
+apiVersion: apps/v1
+kind: Deployment
+metadata:
+  name: podfit-monitor
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+spec:
+  # All that it writes can be repeated, so two may overlap in a rollout.
+  replicas: 1
+  selector:
+    matchLabels:
+      app.kubernetes.io/name: podfit-monitor
+  template:
+    metadata:
+      labels:
+        app.kubernetes.io/name: podfit-monitor
+    spec:
+      serviceAccountName: podfit-monitor
+      securityContext:
+        runAsNonRoot: true
+        runAsUser: 65532
+        runAsGroup: 65532
+        seccompProfile: {type: RuntimeDefault}
+      affinity:
+        podAntiAffinity:
+          preferredDuringSchedulingIgnoredDuringExecution:
+          - podAffinityTerm:
+              labelSelector:
+                matchLabels:
+                  app.kubernetes.io/name: podfit
+              matchLabelKeys:
+              - pod-template-hash
+              topologyKey: kubernetes.io/hostname
+            weight: 100
+      containers:
+        - name: monitor
+          image: "podfit:0.2.0"
+          imagePullPolicy: IfNotPresent
+          securityContext:
+            allowPrivilegeEscalation: false
+            readOnlyRootFilesystem: true
+            capabilities: {drop: [ALL]}
+          args:
+            - monitor
+            - --bind=:8080
+            - --namespace=podfit-system
+          ports:
+            - {name: http, containerPort: 8080}
+          startupProbe:
+            httpGet: {port: http, path: /healthz}
+            periodSeconds: 2
+            timeoutSeconds: 5
+            failureThreshold: 60
+          readinessProbe:
+            httpGet: {port: http, path: /readyz}
+            periodSeconds: 5
+            timeoutSeconds: 5
+          livenessProbe:
+            httpGet: {port: http, path: /healthz}
+            periodSeconds: 20
+            timeoutSeconds: 10
+            failureThreshold: 6
+          resources:
+            limits:
+              memory: 768Mi
+            requests:
+              cpu: 50m
+              memory: 160Mi
+          volumeMounts:
+            - {name: tmp, mountPath: /tmp}
+      volumes:
+        - name: tmp
+          emptyDir: {medium: Memory, sizeLimit: 8Mi}
 ---
 # Source: podfit/templates/webhooks.yaml
 apiVersion: admissionregistration.k8s.io/v1
@@ -477,3 +714,77 @@ webhooks:
     matchConditions:
       - name: the-policy
         expression: request.name == 'podfit-policy'
+
+---
+# Source: podfit/templates/monitor/usage.yaml
+apiVersion: coordination.k8s.io/v1
+kind: Lease
+metadata:
+  name: podfit-monitor
+  namespace: podfit-system
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+
+---
+# Source: podfit/templates/monitor/confinement.yaml
+# RBAC can only grant patching a Pod whole, its image included.
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicy
+metadata:
+  name: podfit-monitor
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+spec:
+  failurePolicy: Fail
+  matchConstraints:
+    resourceRules:
+      - {apiGroups: [""], apiVersions: [v1], resources: [pods], operations: [UPDATE]}
+  matchConditions:
+    - name: the-monitor
+      expression: >-
+        request.userInfo.username == 'system:serviceaccount:podfit-system:podfit-monitor'
+  variables:
+    - {name: old, expression: "oldObject.spec.?tolerations.orValue([])"}
+    - {name: new, expression: "object.spec.?tolerations.orValue([])"}
+    - {name: added, expression: "variables.new.filter(t, !(t in variables.old))"}
+    # Each is a mapping before and after, and its keys that may change. Every other key is
+    # compared, so a field that a later Kubernetes adds is guarded too.
+    - name: parts
+      expression: >-
+        [
+          [dyn(oldObject.spec), dyn(object.spec), dyn(['tolerations'])],
+          [dyn(oldObject.metadata), dyn(object.metadata),
+            dyn(['annotations', 'generation', 'managedFields'])],
+          [dyn(oldObject.metadata.?annotations.orValue({})),
+            dyn(object.metadata.?annotations.orValue({})), dyn(['podfit.dev/injected'])]
+        ]
+  validations:
+    - expression: "oldObject.spec.?nodeName.orValue('') == ''"
+      message: podfit's monitor may not change a pod that has a node
+    - expression: "size(oldObject.spec.?schedulingGates.orValue([])) == 0"
+      message: podfit's monitor may not change a gated pod
+    - expression: >-
+        !(request.namespace in ["kube-system","podfit-system"])
+      message: podfit's monitor may not change a pod in an excluded namespace
+    - expression: >-
+        variables.parts.all(part, [part[0], part[1]].all(side, side.all(key,
+        key in part[2] || (key in part[0] && key in part[1] && part[0][key] == part[1][key]))))
+      message: podfit's monitor may change only tolerations and the annotation podfit.dev/injected
+    - expression: "size(variables.added) > 0 && variables.old.all(t, t in variables.new)"
+      message: podfit's monitor may only add tolerations
+    - expression: >-
+        variables.added.all(t, has(t.key) && has(t.effect) && !has(t.tolerationSeconds) &&
+        (t.key + (has(t.value) ? '=' + t.value : '') + ':' + t.effect) in
+        object.metadata.?annotations[?'podfit.dev/injected'].orValue('').split(','))
+      message: each toleration that podfit's monitor adds must name a taint, and be in its annotation
+---
+# Source: podfit/templates/monitor/confinement.yaml
+apiVersion: admissionregistration.k8s.io/v1
+kind: ValidatingAdmissionPolicyBinding
+metadata:
+  name: podfit-monitor
+  labels:
+    app.kubernetes.io/name: podfit-monitor
+spec:
+  policyName: podfit-monitor
+  validationActions: [Deny]

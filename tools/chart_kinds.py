@@ -19,11 +19,16 @@ def _by_group(resources: Iterable[tuple[str, str]]) -> dict[str, list[str]]:
     return groups
 
 
+def _definitions(resources: Iterable[tuple[str, str]]) -> list[str]:
+    return sorted(f"{plural}.{group}" for group, plural in resources if is_custom(group))
+
+
 def render(kinds: Kinds = BUILT_IN_KINDS) -> str:
     judged = [(kind.group, kind.plural) for kind in kinds if kind is not POD]
     scales = [(group, f"{plural}/scale") for group, plural in kinds.scalable]
     capacity = [(kind.group, kind.plural) for kind in CAPACITY_KINDS]
-    watched = {*capacity, *((kind.group, kind.plural) for kind in FACT_KINDS), *kinds.scalable}
+    sources = {*capacity, *((kind.group, kind.plural) for kind in FACT_KINDS)}
+    watched, monitored = {*sources, *kinds.scalable}, {*sources, *judged}
     # What other namespaces hold is their own, but their DaemonSets take part of every node.
     shared = [(k.group, k.plural) for k in FACT_KINDS if not k.namespaced or k is DAEMON_SET]
     listing = {
@@ -34,7 +39,9 @@ def render(kinds: Kinds = BUILT_IN_KINDS) -> str:
         "stoppedBy": sorted(kind.stopped_by[0] for kind in kinds if kind.stopped_by),
         "watched": _by_group(watched),
         "shared": _by_group(capacity + shared),
-        "definitions": sorted(f"{plural}.{group}" for group, plural in watched if is_custom(group)),
+        "definitions": _definitions(watched),
+        "monitored": _by_group(monitored),
+        "monitoredDefinitions": _definitions(monitored),
     }
     return _HEADING + yaml.safe_dump(listing, sort_keys=False)
 

@@ -1,3 +1,3 @@
 """podfit: can these pods ever get a node?"""
 
-__version__ = "0.1.0"
+__version__ = "0.2.0"

@@ -34,6 +34,19 @@ watchCluster: true
 # They get no right on Pods, claims or quotas. docs/rights.md has the list.
 readers: []
 
+# A second Deployment, which watches Pods. It records Events, serves metrics of what is stuck, and
+# lets the webhook warn that GPUs are busy. docs/monitor.md describes it.
+monitor:
+  enabled: true
+  # Add tolerations to the pods that missed the webhook. Only this needs the right to patch Pods.
+  repair: true
+  resources:
+    requests:
+      cpu: 50m
+      memory: 160Mi
+    limits:
+      memory: 768Mi
+
 certificates:
   # self-managed | cert-manager | secret
   mode: self-managed
@@ -55,6 +68,7 @@ resources:
     memory: 160Mi
   limits:
     memory: 512Mi
+# The keys from here to runAsUser are for the monitor's pod too.
 priorityClassName: ""
 nodeSelector: {}
 tolerations: []
@@ -82,6 +96,11 @@ serviceMonitor:
 alerts:
   enabled: false
   labels: {}
+# A ConfigMap with a Grafana dashboard, and the labels by which Grafana's sidecar finds it.
+dashboard:
+  enabled: false
+  labels:
+    grafana_dashboard: "1"
 
 # For the plain manifest. With Helm, use --create-namespace.
 createNamespace: false

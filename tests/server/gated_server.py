@@ -7,9 +7,10 @@ from pathlib import Path
 import flask
 
 from webhook.runtime import reload
+from webhook.runtime.listener import listen
 from webhook.runtime.state import State
 from webhook.server import connection
-from webhook.server.runner import Server, listen
+from webhook.server.runner import Server
 
 app, state, done = flask.Flask("gated"), State(), []
 

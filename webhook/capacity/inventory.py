@@ -29,6 +29,7 @@ from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.node_reader import Node, read_node
 from webhook.capacity.remembered import RememberedSource, Sources
 from webhook.capacity.source import Limit
+from webhook.capacity.stocks import Summary
 from webhook.capacity.unknowns import OtherNodes, UndeclaredNames, UnknownSource
 from webhook.facts.holders import Holder
 from webhook.facts.kinds import DAEMON_SET
@@ -82,6 +83,12 @@ class Inventory:
     holders: Sequence[Holder] | None = None
     # Those of a namespace that is not here are unknown.
     namespace_labels: Mapping[str, Mapping[str, str]] = field(default_factory=dict)
+    # The monitor's, while it is fresh.
+    summary: Summary | None = None
+
+    @property
+    def knows_usage(self) -> bool:
+        return (self.holders is not None or self.summary is not None) and "Node" not in self.unread
 
     def default_selector(self, namespace: str) -> tuple[str, str] | None:
         """The label that the platform selects for a namespace's Pods, so no template shows it."""

@@ -1,7 +1,7 @@
 """Who holds what, now: of each Node, and of each limit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping
 from typing import NamedTuple
 
 from webhook.capacity.fleet import Fleet
@@ -10,7 +10,8 @@ from webhook.capacity.live_nodes import LiveKey, limits_by_shape
 from webhook.capacity.nap_limits import NapLimits
 from webhook.capacity.node_reader import NodeShape
 from webhook.capacity.source import Limit, NodeType
-from webhook.facts.holders import Holder
+from webhook.capacity.stocks import by_shape
+from webhook.facts.holders import Holder, held
 from webhook.model.demand import Selection
 from webhook.model.quantity import UNIT
 from webhook.model.resources import NODES, NVIDIA_GPU, PODS
@@ -35,7 +36,7 @@ class Shortage(NamedTuple):
 
 
 class Occupancy:
-    def __init__(self, policy: Policy, inventory: Inventory, holders: Sequence[Holder]) -> None:
+    def __init__(self, policy: Policy, inventory: Inventory) -> None:
         self._fleet = fleet = inventory.fleet or Fleet(())
         nap = NapLimits.of(policy.nap)
         self._limits = limits_by_shape(fleet, nap, policy.pools, inventory.node_pools)
@@ -43,8 +44,12 @@ class Occupancy:
         self.on_node: defaultdict[str, list[Holder]] = defaultdict(list)
         self.nodes_in: defaultdict[str, set[str]] = defaultdict(set)
         # What was found for one pod, which serves all its like.
-        self.crowded: dict[object, dict[str, Shortage] | None] = {}
-        for holder in holders:
+        self._scanned: dict[object, dict[str, Shortage] | None] = {}
+        # Where the Pods were not read, the summary stands in for them.
+        self.stocks = (
+            by_shape(fleet, inventory.summary or ()) if inventory.holders is None else None
+        )
+        for holder in inventory.holders or ():
             self.on_node[holder.node].append(holder)
             self.nodes_in[holder.namespace].add(holder.node)
         pools = (limit for pool in inventory.node_pools for limit in pool.limits)
@@ -66,13 +71,29 @@ class Occupancy:
                     requested[limit][holder.namespace] += amount
         return [LimitUse(x, size, +requested[x]) for x, size in self.provisioned.items()]
 
-    def nodes(
-        self, node_types: Sequence[NodeType], selection: Selection
-    ) -> Iterator[tuple[str, int]]:
-        """The Nodes behind the live source's node types, each with the position of its shape."""
-        numbers = {t.key.shape for t in node_types if isinstance(t.key, LiveKey)}
-        members = self._fleet.members(self._fleet.matching(selection.terms)) if numbers else ()
-        return (member for member in members if member[1] in numbers)
+    def shortages(
+        self, shapes: set[int], selection: Selection, requests: Mapping[str, int], rank: int
+    ) -> Mapping[str, Shortage] | None:
+        """What each selected Node of these shapes lacks, beside the pods of this priority or more.
+
+        None if one of them has the room.
+        """
+        key = selection, frozenset(requests.items()), rank
+        if key not in self._scanned:
+            self._scanned[key] = self._scan(shapes, selection, requests, rank)
+        return self._scanned[key]
+
+    def _scan(
+        self, shapes: set[int], selection: Selection, requests: Mapping[str, int], rank: int
+    ) -> dict[str, Shortage] | None:
+        found = {}
+        members = self._fleet.members(self._fleet.matching(selection.terms)) if shapes else ()
+        for node, shape in (member for member in members if member[1] in shapes):
+            shortage = self.shortage(node, shape, requests, lambda h: h.priority >= rank)
+            if shortage is None:
+                return None
+            found[node] = shortage
+        return found
 
     def shortage(
         self, node: str, shape: int, requests: Mapping[str, int], stays: Callable[[Holder], bool]
@@ -88,10 +109,9 @@ class Occupancy:
         return None
 
 
-def held(holder: Holder, resource: str) -> int:
-    if resource == PODS:
-        return UNIT
-    return next((amount for name, amount in holder.requests if name == resource), 0)
+def shapes_of(node_types: Iterable[NodeType]) -> set[int]:
+    """The positions of the shapes behind the live source's node types."""
+    return {t.key.shape for t in node_types if isinstance(t.key, LiveKey)}
 
 
 def _size(shape: NodeShape, resource: str) -> int:

@@ -9,14 +9,15 @@ from webhook.capacity.staleness import staleness
 from webhook.cli import live, options, terminal
 from webhook.cli.audit_exceptions import list_exceptions
 from webhook.cli.audit_output import Report, as_json, print_report
-from webhook.cli.results import Result, context_of, judge_all
-from webhook.cli.stuck import find_stuck
+from webhook.cli.results import Result, judge_all
 from webhook.cluster.api import Api
 from webhook.cluster.events import read_signals
+from webhook.cluster.stuck import find_stuck
 from webhook.documents.errors import InputError
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.usage import usage_of
 from webhook.engine.verdict import judge
+from webhook.runtime.surroundings import context_of
 from webhook.runtime.today import utc_today
 
 
@@ -55,7 +56,9 @@ def command(
     complete, placed = reader.read_all_workloads, reader.placed_labels()
     around = context_of(workloads, complete=complete, namespace=scope, more_pods=placed)
     # The webhook sees no Pods. Room is sought only for what is stuck: each search reads every Node.
-    admission = Snapshot(chosen, replace(snapshot.inventory, holders=None), earlier=snapshot)
+    admission = Snapshot(
+        chosen, replace(snapshot.inventory, holders=None, summary=None), earlier=snapshot
+    )
     judge_all(results, admission, around)
     changes = None
     if in_force is not None:

@@ -7,10 +7,10 @@ import click
 
 from webhook.capacity.staleness import Staleness
 from webhook.cli import audit_exceptions, audit_usage, terminal
-from webhook.cli.results import Result
-from webhook.cli.stuck import Stuck
+from webhook.cli.results import Result, identity
+from webhook.cluster.stuck import Stuck
 from webhook.engine.usage import Usage
-from webhook.model.text import plural, printable
+from webhook.model.text import printable
 
 _COLOURS = {"never": "red", "partial": "red"}
 
@@ -28,7 +28,7 @@ class Report(NamedTuple):
 
 def as_json(report: Report) -> dict[str, Any]:
     found: dict[str, Any] = {
-        "stuck": [stuck.as_json() for stuck in report.stuck],
+        "stuck": [_stuck_as_json(stuck) for stuck in report.stuck],
         "results": [result.as_json() for result in report.results if result.verdict.findings],
         "workloads": len(report.results),
         **audit_usage.as_json(report.usage),
@@ -42,6 +42,12 @@ def as_json(report: Report) -> dict[str, Any]:
             for result, old in report.changes
         ]
     return found
+
+
+def _stuck_as_json(stuck: Stuck) -> dict[str, Any]:
+    state, rule, message, _ = stuck.diagnosis
+    counts = {"pods": stuck.pods, "since": stuck.since}
+    return {**identity(stuck.owner.ref), **counts, "state": state, "rule": rule, "message": message}
 
 
 def print_report(report: Report, scope: str, *, complete: bool) -> None:
@@ -74,14 +80,12 @@ def _heading(text: str) -> None:
 def _print_stuck(entries: Sequence[Stuck]) -> None:
     _heading("Stuck, the oldest first")
     for stuck in entries:
-        ref = stuck.ref
-        counts = {"without a node": stuck.without_node, "not created": stuck.uncreated}
-        pods = " and ".join(f"{plural(n, 'pod')} {words}" for words, n in counts.items() if n)
+        ref, (state, rule, message, _) = stuck.owner.ref, stuck.diagnosis
         title = terminal.styled(f"{ref.kind}/{ref.name}", bold=True)
-        rest = f" in {ref.namespace}: {pods}, for {terminal.age(stuck.since)}"
+        rest = f" in {ref.namespace}: {stuck.pods_in_words}, for {terminal.age(stuck.since)}"
         click.echo(f"  {title}{terminal.styled(rest)}")
-        cause = f"{stuck.rule}: {stuck.message}" if stuck.rule else stuck.message
-        terminal.item(f"{stuck.state:8}", cause, _COLOURS.get(stuck.state, "yellow"), indent=4)
+        cause = f"{rule}: {message}" if rule else message
+        terminal.item(f"{state:8}", cause, _COLOURS.get(state, "yellow"), indent=4)
     click.echo()
 
 

@@ -2,8 +2,10 @@
 
 from collections.abc import Sequence
 
+from msgspec.structs import replace
+
 from webhook.cli import live
-from webhook.cli.results import Manifests, context_of
+from webhook.cli.results import Manifests
 from webhook.cluster.api import Api
 from webhook.cluster.events import read_signals
 from webhook.cluster.live_workload import LiveWorkload, chain_of
@@ -14,6 +16,7 @@ from webhook.engine.explanation import Explanation, Waiting, explain
 from webhook.engine.snapshot import Snapshot
 from webhook.model.demand import Workload
 from webhook.model.text import nearest, suggestion
+from webhook.runtime.surroundings import context_of
 from webhook.workloads.kinds import Kind, Kinds
 
 
@@ -51,7 +54,10 @@ class LiveExplainer:
     def explain_new(self, manifests: Manifests) -> list[Explanation]:
         with live.reading(self._api) as reader:
             snapshot, found = self._read(reader)
-        new = [result.workload for result in manifests.results]
+        # The summary of usage knows a workload's own pods by its UID, which a file lacks.
+        stored = {item.workload.ref: item.uid for item in found}
+        given = (result.workload for result in manifests.results)
+        new = [replace(w, uid=stored.get(w.ref, "")) for w in given]
         snapshot = snapshot.with_facts(manifests.facts)
         around = self._context(reader, [*(item.workload for item in found), *new])
         return [explain(workload, snapshot, around) for workload in new]

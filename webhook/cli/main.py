@@ -23,6 +23,7 @@ _MODULES = {
     "explain": "explain",
     "check": "check",
     "serve": "serve",
+    "monitor": "monitor",
     "doctor": "doctor",
     "schema": "schema",
     "completion": "completion",

@@ -8,6 +8,7 @@ import click
 from webhook.capacity.files import read_capacity
 from webhook.capacity.inventory import take_inventory
 from webhook.cli import terminal
+from webhook.cluster import names
 from webhook.engine.snapshot import Snapshot
 from webhook.policy.files import read_policy
 from webhook.policy.policy import Policy
@@ -34,6 +35,18 @@ def connection(command: F) -> F:
 
 def policy(meaning: str, *, required: bool = False) -> Callable[[F], F]:
     return click.option("--policy", type=PATH, metavar="FILE", required=required, help=meaning)
+
+
+def bind(default: str, meaning: str) -> Callable[[F], F]:
+    return click.option(
+        "--bind", default=default, show_default=True, metavar="HOST:PORT", help=meaning
+    )
+
+
+def home(meaning: str) -> Callable[[F], F]:
+    return click.option(
+        "-n", "--namespace", default=names.NAMESPACE, show_default=True, help=meaning
+    )
 
 
 def output(*more: str) -> Callable[[F], F]:

@@ -2,23 +2,21 @@
 
 import unicodedata
 from collections import Counter
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
-from itertools import chain
 from typing import Any
 
 from webhook.documents.document import Document
 from webhook.documents.errors import InputError, UnknownValueError
 from webhook.documents.field import Field
 from webhook.documents.files import expand, read_objects
-from webhook.engine.context import Neighbours
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import Context, judge
 from webhook.facts.kinds import fact_kind_of
 from webhook.facts.store import Fact
 from webhook.model.demand import Ref, Workload
 from webhook.model.findings import Verdict
-from webhook.runtime.today import utc_today
+from webhook.runtime.surroundings import context_of
 from webhook.workloads.kinds import Kind, Kinds
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
 from webhook.workloads.strangers import pod_maker_kind
@@ -120,21 +118,6 @@ def _nameplate(kind: Kind, data: dict[str, Any], namespace: str) -> Workload:
     name = metadata.get("name") or metadata.get("generateName") or ""
     namespace = metadata.get("namespace") or namespace or DEFAULT_NAMESPACE
     return Workload(Ref(kind.group, kind.name, namespace, name))
-
-
-def context_of(
-    workloads: Sequence[Workload],
-    *,
-    complete: bool,
-    namespace: str = "",
-    more_pods: Iterable[tuple[str, Mapping[str, str | None]]] = (),
-) -> Context:
-    """`complete` is false if some pods' labels are not known, so that affinity proves nothing."""
-    own = ((w.ref.namespace, demand.pod.labels) for w in workloads for demand in w.demands)
-    pods = chain(own, more_pods)
-    targets = {workload.ref: workload for workload in workloads}
-    neighbours = Neighbours(pods, namespace) if complete else None
-    return Context(find=targets.get, neighbours=neighbours, is_command=True, today=utc_today())
 
 
 def context_of_files(results: Sequence[Result], errors: Sequence[InputError]) -> Context:

@@ -9,14 +9,14 @@ from typing import Any
 import click
 
 from webhook.cli import options
-from webhook.cluster import names
 from webhook.policy.files import read_policy
 from webhook.runtime import reload
+from webhook.runtime.listener import listen
 from webhook.runtime.logs import log_as_json
 from webhook.runtime.settings import Settings
 from webhook.runtime.state import State
 from webhook.server.app import create_app
-from webhook.server.runner import Server, listen
+from webhook.server.runner import Server
 
 _SECONDS_PER_UNIT = {"": 1, "s": 1, "m": 60, "h": 3600, "d": 86400}
 _DURATION = re.compile(r"([0-9]{1,5}(?:\.[0-9]+)?)([smhd]?)")
@@ -50,6 +50,7 @@ def _period(name: str, default: str, meaning: str) -> Callable[[options.F], opti
 @click.option(
     "--watch-cluster", is_flag=True, help="Watch capacity, facts and scalable workloads instead."
 )
+@click.option("--watch-usage", is_flag=True, help="Also watch the monitor's summary, for `busy`.")
 @_file("--tls-cert", "The serving certificate, in PEM.")
 @_file("--tls-key", "Its key.")
 @_file("--tls-ca", "Keep this file's CAs in the registrations' caBundle.")
@@ -58,17 +59,9 @@ def _period(name: str, default: str, meaning: str) -> Callable[[options.F], opti
 )
 @_period("--ca-lifetime", "1825d", "Of a CA that podfit makes.")
 @_period("--cert-lifetime", "90d", "Of a serving certificate that podfit makes.")
-@click.option(
-    "--bind", default=":10250", show_default=True, metavar="HOST:PORT", help="Where to listen."
-)
+@options.bind(":10250", "Where to listen.")
 @_period("--shutdown-delay", "0s", "How long to keep serving, unready, after SIGTERM.")
-@click.option(
-    "-n",
-    "--namespace",
-    default=names.NAMESPACE,
-    show_default=True,
-    help="Of the ConfigMap, the Secret and the Service.",
-)
+@options.home("Of the ConfigMap, the Secret and the Service.")
 @options.connection
 def command(**given: Any) -> None:
     """Run the admission webhook. With files alone it contacts no cluster."""
@@ -107,5 +100,7 @@ def _check_usage(settings: Settings) -> None:
         raise click.UsageError("--tls-ca goes with --tls-cert, not with --tls-secret")
     if settings.capacity and settings.watch_cluster:
         raise click.UsageError("give --capacity or --watch-cluster, not both")
+    if settings.watch_usage and not settings.watch_cluster:
+        raise click.UsageError("--watch-usage needs --watch-cluster")
     if not _SHORTEST_LIFETIME <= settings.cert_lifetime <= settings.ca_lifetime:
         raise click.UsageError("--cert-lifetime must be from 5s to --ca-lifetime")

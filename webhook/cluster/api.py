@@ -36,6 +36,11 @@ class ApiError(InputError):
         super().__init__(cause)
         self.status, self.warnings = status, warnings
 
+    @property
+    def is_passing(self) -> bool:
+        """Whether the server is out of reach or overloaded, whatever was asked."""
+        return self.status in (0, 429, 502, 503, 504)
+
 
 class Resource(NamedTuple):
     group: str
@@ -87,7 +92,7 @@ class Api:
         method: str,
         path: str,
         query: Mapping[str, str],
-        body: Object | None = None,
+        body: object = None,
         content_type: str = "application/json",
     ) -> Iterator[urllib3.BaseHTTPResponse]:
         read_seconds = _WATCH_SECONDS + 10 if "watch" in query else _READ_SECONDS
@@ -123,13 +128,21 @@ class Api:
         self,
         method: str,
         path: str,
-        body: Object,
+        body: Object | list[Object],
         content_type: str = "application/json",
         **query: str,
     ) -> Written:
         query["fieldManager"] = FIELD_MANAGER
         with self._open(method, path, query, body, content_type) as response:
             return Written(msgspec.json.decode(response.data), _warnings(response))
+
+    def apply(self, resource: Resource, name: str, body: Object) -> Object:
+        """Create the object, or set these fields of it. `body` needs its kind."""
+        api_version = "/".join(filter(None, (resource.group, resource.versions[0])))
+        metadata = {"name": name, **body.get("metadata", {})}
+        whole = {"apiVersion": api_version, **body, "metadata": metadata}
+        kind = "application/apply-patch+yaml"
+        return self.send("PATCH", resource.path(name), whole, kind, force="true").body
 
     def find(self, resource: Resource, name: str) -> Object | None:
         for version in resource.versions:

@@ -1,7 +1,8 @@
 """The Events that say why pods are not created, or get no new node."""
 
 import re
-from collections.abc import Iterable, Iterator, Mapping
+from collections import defaultdict
+from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.cluster.api import ApiError, Object, Resource, core
@@ -25,14 +26,16 @@ _TOPICS = {
     **dict.fromkeys((*CREATE_FAILURES, *_CREATED), "creation"),
 }
 # A selector cannot list alternatives, but it can leave out the bulk.
-_NOT_ROUTINE = ",".join(
+NOT_ROUTINE = ",".join(
     f"reason!={reason}"
     for reason in ("Scheduled", "Pulling", "Pulled", "Created", "Started", "Killing", "Unhealthy")
 )
 _NODE_CLAIM = re.compile(r"nodeclaim/([\w.-]+)")
 
 
-class _Event(NamedTuple):
+class Report(NamedTuple):
+    """An Event, reduced."""
+
     uid: str
     kind: tuple[str, str]
     name: str
@@ -46,34 +49,60 @@ _IN_BATCHES = POD_MAKERS.keys() - {("apps", "StatefulSet")}
 def read_signals(reader: Reader, namespace: str) -> Mapping[str, list[Signal]]:
     """By the uid of the object that they are about. An empty namespace means all of them."""
     try:
-        latest = _latest(_events(reader, namespace, _NOT_ROUTINE))
+        reports = latest(_reports(reader, namespace, NOT_ROUTINE))
     except ApiError as error:
         reader.note_forbidden(error, "events")
         lacking = _short_of_pods(reader, namespace, POD_MAKERS)
         return {uid: [Signal(PODS_MISSING, "")] for uid in lacking}
-    refused = [event for event in latest if event.signal.reason in CREATE_FAILURES]
-    # An Event stays for an hour after its cause is mended, so the object's own count decides.
-    lacking = _short_of_pods(reader, namespace, POD_MAKERS.keys() & {e.kind for e in refused})
-    refused = [event for event in refused if event.uid in lacking or event.kind not in POD_MAKERS]
-    scaling = [event for event in latest if event.signal.reason in AUTOSCALER_WORDS]
-    signals: dict[str, list[Signal]] = {}
-    for event in (*refused, *scaling, *_failed_launches(reader, scaling)):
-        signals.setdefault(event.uid, []).append(event.signal)
-    return signals
+    refused = {report.kind for report in reports if report.signal.reason in CREATE_FAILURES}
+    lacking = _short_of_pods(reader, namespace, POD_MAKERS.keys() & refused)
+    if any(report.signal.reason == NOMINATED for report in reports):
+        # A NodeClaim's Events are in the namespace `default`.
+        try:
+            reports += _reports(reader, "default", f"reason={STOCK_OUT}")
+        except ApiError as error:
+            reader.note_forbidden(error, "Karpenter's events in the namespace default")
+    return signals_of(reports, lacking)
 
 
-def _latest(events: Iterable[_Event]) -> list[_Event]:
-    def order(event: _Event) -> tuple[str, bool]:
+def report_in(event: Object) -> Report | None:
+    reason, about = event.get("reason", ""), event.get("involvedObject", {})
+    author = event.get("source", {}).get("component") or event.get("reportingComponent", "")
+    kind = about.get("apiVersion", "").rpartition("/")[0], about.get("kind", "")
+    # The scheduler uses this reason too, and its message is on the Pod already.
+    is_schedulers = reason == "FailedScheduling" and "karpenter" not in author
+    if reason not in _TOPICS or is_schedulers or (reason in _CREATED and kind in _IN_BATCHES):
+        return None
+    signal = Signal(reason, event.get("message", ""), _last_seen(event))
+    return Report(about.get("uid", ""), kind, about.get("name", ""), signal)
+
+
+def latest(reports: Iterable[Report]) -> list[Report]:
+    def order(report: Report) -> tuple[str, bool]:
         # Times are in whole seconds, and a controller stops at its first failure.
-        return event.signal.time, event.signal.reason in CREATE_FAILURES
+        return report.signal.time, report.signal.reason in CREATE_FAILURES
 
-    latest: dict[tuple[str, str], _Event] = {}
-    for event in events:
-        if event.signal.reason in _CREATED and event.kind in _IN_BATCHES:
-            continue
-        key = event.uid, _TOPICS[event.signal.reason]
-        latest[key] = max(event, latest.get(key, event), key=order)
-    return list(latest.values())
+    found: dict[tuple[str, str], Report] = {}
+    for report in reports:
+        key = report.uid, _TOPICS[report.signal.reason]
+        found[key] = max(report, found.get(key, report), key=order)
+    return list(found.values())
+
+
+def signals_of(reports: Sequence[Report], lacking: Container[str]) -> dict[str, list[Signal]]:
+    """Of the `latest` reports. `lacking` has the controllers that are short of pods."""
+    failed = {r.name: r.signal for r in reports if r.signal.reason == STOCK_OUT}
+    signals: defaultdict[str, list[Signal]] = defaultdict(list)
+    for uid, kind, _, signal in reports:
+        # An Event stays for an hour after its cause is mended, so the object's own count decides.
+        is_refused = signal.reason in CREATE_FAILURES and (uid in lacking or kind not in POD_MAKERS)
+        if is_refused or signal.reason in AUTOSCALER_WORDS:
+            signals[uid].append(signal)
+        # Karpenter tells a pod only its NodeClaim.
+        claim = signal.reason == NOMINATED and _NODE_CLAIM.search(signal.message)
+        if claim and claim[1] in failed:
+            signals[uid].append(failed[claim[1]])
+    return dict(signals)
 
 
 def _short_of_pods(reader: Reader, namespace: str, kinds: Iterable[tuple[str, str]]) -> set[str]:
@@ -89,32 +118,9 @@ def _short_of_pods(reader: Reader, namespace: str, kinds: Iterable[tuple[str, st
     return uids
 
 
-def _failed_launches(reader: Reader, scaling: list[_Event]) -> list[_Event]:
-    """Karpenter tells a pod only its NodeClaim, whose Events are in the namespace `default`."""
-    claims = [
-        (event, found[1])
-        for event in scaling
-        if event.signal.reason == NOMINATED and (found := _NODE_CLAIM.search(event.signal.message))
-    ]
-    failures = _events(reader, "default", f"reason={STOCK_OUT}") if claims else ()
-    try:
-        failed = {event.name: event.signal for event in failures}
-    except ApiError as error:
-        reader.note_forbidden(error, "Karpenter's events in the namespace default")
-        return []
-    return [event._replace(signal=failed[claim]) for event, claim in claims if claim in failed]
-
-
-def _events(reader: Reader, namespace: str, selector: str) -> Iterator[_Event]:
-    for found in reader.api.objects(core("events", namespace), None, fieldSelector=selector):
-        reason, about = found.get("reason", ""), found.get("involvedObject", {})
-        author = found.get("source", {}).get("component") or found.get("reportingComponent", "")
-        # The scheduler uses this reason too, and its message is on the Pod already.
-        is_schedulers = reason == "FailedScheduling" and "karpenter" not in author
-        if reason in _TOPICS and not is_schedulers:
-            kind = about.get("apiVersion", "").rpartition("/")[0], about.get("kind", "")
-            signal = Signal(reason, found.get("message", ""), _last_seen(found))
-            yield _Event(about.get("uid", ""), kind, about.get("name", ""), signal)
+def _reports(reader: Reader, namespace: str, selector: str) -> Iterator[Report]:
+    events = reader.api.objects(core("events", namespace), None, fieldSelector=selector)
+    return filter(None, map(report_in, events))
 
 
 def _last_seen(event: Object) -> str:

@@ -9,6 +9,7 @@ from webhook.cluster.certificate_secret import CertificateSecret
 from webhook.cluster.fact_feed import FactFeed
 from webhook.cluster.policy_feed import PolicyFeed
 from webhook.cluster.registered_feed import follow_registered
+from webhook.cluster.summary_feed import follow_summary
 from webhook.cluster.target_feed import follow_targets
 from webhook.runtime.settings import Settings
 from webhook.runtime.state import State
@@ -25,6 +26,8 @@ def follow_cluster(settings: Settings, state: State) -> None:
         CapacityFeed(api, state).start()
         follow_targets(api, state)
         FactFeed(api, state).start()
+    if settings.watch_usage:
+        follow_summary(api, namespace, state)
     if settings.policy_config_map:
         PolicyFeed(api, namespace, settings.policy_config_map, state).start()
     if settings.tls_secret or settings.tls_ca:

@@ -1,13 +1,14 @@
 """What a command keeps of a cluster's Pods, which are too many to keep whole."""
 
 import sys
-from collections.abc import Iterator, Mapping
+from collections.abc import Iterable, Iterator, Mapping
 from dataclasses import dataclass, field
 
 from msgspec.structs import replace
 
 from webhook.cluster.api import Object
 from webhook.cluster.live_workload import LiveWorkload, chain_of, controller_of, read_live
+from webhook.engine.context import Labelled
 from webhook.facts.holders import Holder, read_holder
 from webhook.workloads.kinds import POD, Kinds
 
@@ -28,21 +29,42 @@ class LivePods:
     def add(self, data: Object) -> None:
         owner, metadata = controller_of(data), data["metadata"]
         if holder := read_holder(data):
-            if owner and owner.uid in self.owners:
-                # The topmost that is judged, so that a workload knows its own pods.
-                top = [o.ref for o in chain_of(owner, self.owners) if o.uid in self.owners][-1]
-                holder = replace(holder, kind=top.kind, name=sys.intern(top.name))
-            self.holders.append(holder)
+            self.holders += with_top_owner([holder], self.owners)
         if self.namespace not in ("", metadata["namespace"]):
             return
         is_judged = owner and self.kinds.get(owner.ref.group, owner.ref.kind)
         if self.keep_placed or not (is_judged and data["spec"].get("nodeName")):
             self.kept.append(read_live(POD, data, self.kinds))
         elif holder:
-            texts = (text for label in metadata.get("labels", {}).items() for text in label)
-            self._labels.add((holder.namespace, *map(sys.intern, texts)))
+            self._labels.add(flat_labels(data))
 
-    def labels(self) -> Iterator[tuple[str, dict[str, str]]]:
-        """The namespace and labels of the running Pods that were not kept, for pod affinity."""
-        for namespace, *texts in self._labels:
-            yield namespace, dict(zip(texts[::2], texts[1::2], strict=True))
+    def labels(self) -> Iterator[Labelled]:
+        """Of the running Pods that were not kept, for pod affinity."""
+        return map(labelled, self._labels)
+
+
+def with_top_owner(
+    holders: Iterable[Holder], owners: Mapping[str, LiveWorkload]
+) -> Iterator[Holder]:
+    """Each named after its topmost owner that is judged, so that a workload knows its own pods."""
+    tops: dict[str, tuple[str, str, str]] = {}
+    for holder in holders:
+        if holder.uid in owners:
+            if holder.uid not in tops:
+                chain = chain_of(owners[holder.uid].as_owner, owners)
+                top = [owner for owner in chain if owner.uid in owners][-1]
+                tops[holder.uid] = top.ref.kind, top.ref.name, top.uid
+            kind, name, uid = tops[holder.uid]
+            holder = replace(holder, kind=kind, name=name, uid=uid)
+        yield holder
+
+
+def flat_labels(pod: Object) -> tuple[str, ...]:
+    """Its namespace, then each key and its value: flat and interned, many of them stay small."""
+    metadata = pod["metadata"]
+    texts = (text for label in metadata.get("labels", {}).items() for text in label)
+    return tuple(map(sys.intern, (metadata["namespace"], *texts)))
+
+
+def labelled(flat: tuple[str, ...]) -> Labelled:
+    return flat[0], dict(zip(flat[1::2], flat[2::2], strict=True))

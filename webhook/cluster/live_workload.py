@@ -21,12 +21,13 @@ _MAX_OWNERS = 8
 class Owner(NamedTuple):
     uid: str
     ref: Ref
+    api_version: str
 
 
 @dataclass(frozen=True, slots=True)
 class LiveWorkload:
     workload: Workload
-    uid: str
+    api_version: str
     # Its controller, of any kind.
     owner: Owner | None
     finished: bool
@@ -37,6 +38,14 @@ class LiveWorkload:
     # True for a Pod that has a scheduling gate.
     gated: bool = False
     shortfall: Shortfall | None = None
+
+    @property
+    def uid(self) -> str:
+        return self.workload.uid
+
+    @property
+    def as_owner(self) -> Owner:
+        return Owner(self.uid, self.workload.ref, self.api_version)
 
 
 def read_live(kind: Kind, data: Object, kinds: Kinds) -> LiveWorkload:
@@ -51,7 +60,7 @@ def read_live(kind: Kind, data: Object, kinds: Kinds) -> LiveWorkload:
         waiting = conditions.get("PodScheduled", Field(None))["message"].text()
     return LiveWorkload(
         read_workload(kind, data, kinds=kinds),
-        uid=root["metadata"]["uid"].text(),
+        api_version=sys.intern(root["apiVersion"].text()),
         owner=controller_of(data),
         finished=finished,
         waiting=waiting,
@@ -68,7 +77,8 @@ def controller_of(data: Object) -> Owner | None:
         if owner.get("controller"):
             texts = group_of(owner["apiVersion"]), owner["kind"], metadata["namespace"]
             group, kind, namespace = map(sys.intern, texts)
-            return Owner(owner["uid"], Ref(group, kind, namespace, owner["name"]))
+            ref = Ref(group, kind, namespace, owner["name"])
+            return Owner(owner["uid"], ref, sys.intern(owner["apiVersion"]))
     return None
 
 

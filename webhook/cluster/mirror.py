@@ -21,6 +21,7 @@ _HEALTHY_SECONDS = 1.0
 class Mirror(Generic[T]):
     """`reduce` keeps what matters of an object, or None to skip it.
 
+    It follows one object by `name`, or all that a field `selector` matches.
     `on_change` gets each (old, new) pair that differs, and is called after every list too.
     """
 
@@ -36,29 +37,36 @@ class Mirror(Generic[T]):
         reduce: Callable[[Object], T | None],
         on_change: Callable[[list[tuple[T | None, T | None]]], None],
         name: str = "",
+        selector: str = "",
     ) -> None:
         self._api, self._resource, self._state = api, resource, state
         self._reduce, self._on_change = reduce, on_change
         # Its name in metrics and messages.
         self.source = resource.name
-        self._query: Mapping[str, str] = {"fieldSelector": f"metadata.name={name}"} if name else {}
+        selector = f"metadata.name={name}" if name else selector
+        self._query: Mapping[str, str] = {"fieldSelector": selector} if selector else {}
         self._items: dict[str, T] = {}
         self._path = self._version = ""
-        self._polling = False
+        self._polling = self._stopped = False
         # Set once the first list has succeeded or failed.
-        self._tried = threading.Event()
+        self.tried = threading.Event()
 
     def values(self) -> list[T]:
         return list(self._items.values())
 
     def start(self) -> None:
         if self.is_awaited:
-            self._state.first_reads.append(self._tried)
+            self._state.first_reads.append(self.tried)
         threading.Thread(target=self._run, name=self._resource.name, daemon=True).start()
+
+    def stop(self) -> None:
+        """Its thread ends with the watch in progress, and reports nothing more."""
+        self._stopped = True
+        self._state.report_source(self.source, readable=True)
 
     def _run(self) -> None:
         backoff = Backoff(self.longest_pause)
-        while True:
+        while not self._stopped:
             if self._follow():
                 backoff.reset()
             else:
@@ -86,10 +94,12 @@ class Mirror(Generic[T]):
         return False
 
     def _report(self, readable: bool, cause: str = "", status: int = 0) -> None:
+        if self._stopped:
+            return
         if not readable and self.source not in self._state.unreadable:
             log.warning("cannot read %s: %s", self._resource.name, cause)
         self._state.report_source(self.source, readable)
-        self._tried.set()
+        self.tried.set()
 
     def _list(self) -> None:
         items, version = {}, ""

@@ -5,3 +5,6 @@ NAMESPACE = "podfit-system"
 APP = "podfit"
 POLICY_CONFIG_MAP = "podfit-policy"
 TLS_SECRET = "podfit-tls"
+# The monitor's Deployment, account and Lease.
+MONITOR = "podfit-monitor"
+USAGE_CONFIG_MAP = "podfit-usage"

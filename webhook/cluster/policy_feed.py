@@ -1,21 +1,21 @@
 """The policy, from its ConfigMap."""
 
 import socket
-from datetime import UTC, datetime
 from typing import NamedTuple
 
+from webhook.cluster import names
 from webhook.cluster.api import Api, ApiError, Object, core
+from webhook.cluster.live_workload import Owner
 from webhook.cluster.mirror import Mirror
+from webhook.cluster.recording import event_about
 from webhook.documents.errors import InputError
 from webhook.documents.field import Field
+from webhook.model.demand import Ref
 from webhook.policy.config_map import policy_bytes, policy_from
 from webhook.policy.loader import POLICY_KEY
 from webhook.policy.policy import BUILT_IN, Policy
 from webhook.runtime.logs import log
 from webhook.runtime.state import State
-
-# The API server refuses a longer Event message.
-_MAX_EVENT_MESSAGE = 1024
 
 
 class _Source(NamedTuple):
@@ -32,8 +32,11 @@ def policy_in(config_map: Object) -> Policy:
 
 
 class PolicyFeed:
-    def __init__(self, api: Api, namespace: str, name: str, state: State) -> None:
+    def __init__(
+        self, api: Api, namespace: str, name: str, state: State, *, records_faults: bool = True
+    ) -> None:
         self._api, self._namespace, self._name, self._state = api, namespace, name, state
+        self._records_faults = records_faults
         resource = core("configmaps", namespace)
         self._mirror = Mirror(api, resource, state, _source, self._on_change, name)
 
@@ -61,18 +64,13 @@ class PolicyFeed:
             self._record("PolicyRemoved", message, uid)
 
     def _record(self, reason: str, message: str, uid: str) -> None:
-        now = datetime.now(UTC).strftime("%Y-%m-%dT%H:%M:%SZ")
-        subject = {"namespace": self._namespace, "name": self._name, "uid": uid}
+        if not self._records_faults:
+            return
+        subject = Owner(uid, Ref("", "ConfigMap", self._namespace, self._name), "v1")
         event = {
             "metadata": {"generateName": f"{self._name}."},
-            "involvedObject": {"apiVersion": "v1", "kind": "ConfigMap", **subject},
-            "type": "Warning",
-            "reason": reason,
-            "message": message[:_MAX_EVENT_MESSAGE],
-            "source": {"component": "podfit", "host": socket.gethostname()},
-            "firstTimestamp": now,
-            "lastTimestamp": now,
-            "count": 1,
+            **event_about(subject, reason, message),
+            "source": {"component": names.APP, "host": socket.gethostname()},
         }
         try:
             self._api.send("POST", core("events", self._namespace).path(), event)

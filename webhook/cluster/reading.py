@@ -3,9 +3,11 @@
 from collections.abc import Callable, Iterator
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Any
 
 from webhook.capacity.inventory import CAPACITY_KINDS, CapacityItem, Inventory
+from webhook.capacity.stocks import Summary
 from webhook.cluster import capacity_feed, names, target_feed
 from webhook.cluster.api import Api, ApiError, Object, Resource, core
 from webhook.cluster.live_pods import LivePods
@@ -13,8 +15,10 @@ from webhook.cluster.live_workload import LiveWorkload, read_live
 from webhook.cluster.page import Page
 from webhook.cluster.policy_feed import policy_in
 from webhook.cluster.registrations import MUTATING, service_of
+from webhook.cluster.summary import read_summary
 from webhook.documents.errors import FieldError, InputError
 from webhook.documents.field import Field
+from webhook.engine.context import Labelled
 from webhook.facts.holders import Holder
 from webhook.facts.kinds import COHORT, FACT_KINDS
 from webhook.facts.store import FactKind, Facts
@@ -61,8 +65,9 @@ class Reader:
             raise error
         self._forbidden.append(what)
 
-    def policy(self) -> Policy | None:
-        """The policy in podfit's ConfigMap; None if there is no such ConfigMap."""
+    @cached_property
+    def _home(self) -> str:
+        """podfit's namespace."""
         try:
             registration = Field(self.api.find(MUTATING, names.APP))
         except ApiError as error:
@@ -70,9 +75,20 @@ class Reader:
                 raise
             registration = Field(None)
         service = service_of(registration["webhooks"].value or ())
-        home = service["namespace"] if service else names.NAMESPACE
-        config_map = self.api.find(core("configmaps", home), names.POLICY_CONFIG_MAP)
+        return str(service["namespace"]) if service else names.NAMESPACE
+
+    def policy(self) -> Policy | None:
+        """The policy in podfit's ConfigMap; None if there is no such ConfigMap."""
+        config_map = self.api.find(core("configmaps", self._home), names.POLICY_CONFIG_MAP)
         return policy_in(config_map) if config_map else None
+
+    def _summary(self) -> Summary | None:
+        try:
+            return read_summary(self.api, self._home)
+        except ApiError as error:
+            if error.status != 403:
+                raise
+            return None
 
     def require_namespace(self, name: str) -> None:
         # A user may have rights inside a namespace and none to the Namespace itself.
@@ -104,7 +120,9 @@ class Reader:
         for kind in FACT_KINDS:
             facts = self._with_facts(facts, kind, namespace)
         self._pods = LivePods(namespace, kinds, self._owners(namespace, kinds), keep_placed)
-        return replace(capacity, facts=facts, holders=self._holders(self._pods))
+        holders = self._holders(self._pods)
+        summary = self._summary() if holders is None else None
+        return replace(capacity, facts=facts, holders=holders, summary=summary)
 
     def workloads(self, namespace: str, kinds: Kinds) -> list[LiveWorkload]:
         """An empty namespace means all of them."""
@@ -115,7 +133,7 @@ class Reader:
                 self._read_own_pods(pods)
         return [*pods.kept, *pods.owners.values()]
 
-    def placed_labels(self) -> Iterator[tuple[str, dict[str, str]]]:
+    def placed_labels(self) -> Iterator[Labelled]:
         """Of the Pods that `workloads` leaves out, if `inventory` was told not to keep them."""
         return self._pods.labels() if self._pods else iter(())
 

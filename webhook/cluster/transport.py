@@ -15,7 +15,7 @@ from webhook.cluster.kubeconfig_format import Cluster, User
 from webhook.cluster.tls import client_context
 
 # One for each watch, and a few for other calls.
-_CONNECTIONS = 40
+_CONNECTIONS = 100
 
 
 class Transport:

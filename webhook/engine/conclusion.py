@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.engine import signals
-from webhook.engine.busy import Full
+from webhook.engine.crowding import Full
 from webhook.engine.scheduler_words import unmodelled_causes, without_preemption
 from webhook.engine.waiting import Waiting
 from webhook.model.demand import Workload

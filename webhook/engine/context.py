@@ -3,26 +3,35 @@
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from datetime import date
+from functools import cached_property
+from typing import TypeAlias
 
 from webhook.model.demand import Ref, Workload
 from webhook.model.requirements import Term, matches
+
+# A namespace, and the labels of a pod in it.
+Labelled: TypeAlias = tuple[str, Mapping[str, str | None]]
 
 
 class Neighbours:
     """The namespace and labels of every pod and template that a command has read."""
 
-    def __init__(
-        self, pods: Iterable[tuple[str, Mapping[str, str | None]]], only: str = ""
-    ) -> None:
+    def __init__(self, pods: Iterable[Labelled], only: str = "") -> None:
         """`only` names the one namespace that was read, if the others were not."""
-        self._only = only
-        self._all = list(pods)
-        self._by_label: dict[
-            tuple[str, str | None], list[tuple[str, Mapping[str, str | None]]]
-        ] = {}
+        self._pods, self._only = pods, only
+
+    @cached_property
+    def _all(self) -> list[Labelled]:
+        """Few pods have an affinity, so most callers never pay for this."""
+        return list(self._pods)
+
+    @cached_property
+    def _by_label(self) -> dict[tuple[str, str | None], list[Labelled]]:
+        found: dict[tuple[str, str | None], list[Labelled]] = {}
         for pod in self._all:
             for label in pod[1].items():
-                self._by_label.setdefault(label, []).append(pod)
+                found.setdefault(label, []).append(pod)
+        return found
 
     def include(self, selector: Term, namespaces: tuple[str, ...] | None) -> bool:
         if self._only and namespaces != (self._only,):
@@ -54,3 +63,5 @@ class Context:
     is_command: bool = False
     # In UTC. Without it, none of the policy's exceptions applies.
     today: date | None = None
+    # True if people will read the answer who may not see other namespaces.
+    is_published: bool = False

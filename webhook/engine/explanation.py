@@ -6,10 +6,11 @@ from functools import cached_property
 
 from msgspec.structs import replace
 
-from webhook.engine.busy import Full, what_is_full
+from webhook.engine.busy import what_is_full
 from webhook.engine.completion import completed
 from webhook.engine.conclusion import STUCK, Conclusion, Evidence, conclude
 from webhook.engine.context import Context
+from webhook.engine.crowding import Full
 from webhook.engine.scheduler_words import without_preemption
 from webhook.engine.signals import Signal, autoscaler_news, refusal
 from webhook.engine.snapshot import Snapshot
@@ -108,6 +109,11 @@ class Explanation:
         return fixes
 
     @property
+    def fix(self) -> str:
+        """For the cause that it concludes with."""
+        return next((p.fix for p in self._heeded if p.rule is self.conclusion.rule), "")
+
+    @property
     def since(self) -> str:
         return min((item.since for item in self.waiting if item.since), default="")
 
@@ -180,7 +186,9 @@ class Explanation:
         found = [what_is_full(d, w, self.snapshot) for w in subjects for d in w.demands if d.most]
         if self.samples and not all(found):
             return []
-        return list(dict.fromkeys(full for listed in found for full in listed))
+        full = (each for listed in found for each in listed)
+        hides = self.context.is_published and not self.snapshot.policy.show_holders
+        return list(dict.fromkeys(map(Full.without_names, full) if hides else full))
 
     def _is_surging(self) -> bool:
         if not (self.waiting and any(p.rule is Rule.ROLLOUT_STALL for p in self._heeded)):

@@ -12,6 +12,7 @@ from webhook.capacity.source import Match, SourceResult
 from webhook.engine.inject import Injector
 from webhook.engine.resolve import as_selected
 from webhook.engine.volumes import Tie, tied, ties
+from webhook.facts.holders import Holder
 from webhook.facts.store import Fact, UnreadError
 from webhook.model.demand import Demand, Pod, Selection, Workload
 from webhook.model.resources import NVIDIA_GPU, is_gpu_fraction
@@ -80,12 +81,13 @@ class Snapshot:
         inventory = replace(self.inventory, facts=self.inventory.facts.with_more(facts))
         return Snapshot(self.policy, inventory, self.kinds, self) if facts else self
 
+    def with_holders(self, holders: Sequence[Holder]) -> "Snapshot":
+        return Snapshot(self.policy, replace(self.inventory, holders=holders), self.kinds, self)
+
     @cached_property
     def occupancy(self) -> Occupancy | None:
-        """None unless the Nodes and the Pods on them were read."""
-        holders = self.inventory.holders
-        is_known = holders is not None and "Node" not in self.inventory.unread
-        return Occupancy(self.policy, self.inventory, holders or ()) if is_known else None
+        """None unless the Nodes were read, and the Pods on them or a summary of those."""
+        return Occupancy(self.policy, self.inventory) if self.inventory.knows_usage else None
 
     def survey(
         self, pod: Pod, workload: Workload, *, likely: bool = False, ties: Sequence[Tie] = ()

@@ -30,7 +30,7 @@ class Usage(NamedTuple):
 
 def usage_of(workloads: Iterable[Workload], snapshot: Snapshot) -> list[Usage]:
     requested = _requested(workloads, snapshot)
-    occupancy = None if "Node" in snapshot.inventory.unread else snapshot.occupancy
+    occupancy = None if snapshot.inventory.holders is None else snapshot.occupancy
     uses = occupancy.uses() if occupancy else ()
     found: dict[Limit | None, Usage] = {limit: Usage(limit) for limit in requested}
     found |= {u.limit: Usage(u.limit, u.provisioned, u.requested_by_namespace) for u in uses}

@@ -2,6 +2,7 @@
 
 import dataclasses
 from collections.abc import Sequence
+from contextlib import nullcontext
 
 from msgspec.structs import replace
 
@@ -37,20 +38,29 @@ def judge(workload: Workload, snapshot: Snapshot, context: Context = _ALONE) -> 
     if workload.deleting:
         return _DELETED
     workload = completed(workload, snapshot.inventory.facts, context)
-    with Budget(_STEPS):
+    with Budget(_STEPS) as budget:
         problems, unknown = _assess(workload, snapshot, context)
         findings = _findings(workload, problems, snapshot, context) if problems else ()
     over_budget = _OVER_BUDGET in unknown
     if problems and any(p.outlook in _STUCK and not p.optional for p in problems):
         # It is known not to fit, whatever else is not known.
         unknown = []
-    elif snapshot.inventory.holders is not None and _asks_now(workload, snapshot):
-        # Only commands know the Pods, so no review waits for this.
-        busy = list(busy_problems(workload, snapshot))
+    elif snapshot.inventory.knows_usage and (busy := _busy(workload, snapshot, context, budget)):
         findings += _findings(workload, busy, snapshot, _ALONE)
         problems += busy
     taints = injected(workload, snapshot)
     return Verdict(findings, taints, tuple(problems), tuple(dict.fromkeys(unknown)), over_budget)
+
+
+def _busy(workload: Workload, snapshot: Snapshot, context: Context, spent: Budget) -> list[Problem]:
+    if context.outdated or not _asks_now(workload, snapshot):
+        return []
+    # A review has only the summary, and what is left of its budget. Reading Pods takes more.
+    try:
+        with Budget(spent.left) if snapshot.inventory.holders is None else nullcontext():
+            return list(busy_problems(workload, snapshot))
+    except OverBudgetError:
+        return []
 
 
 def _asks_now(workload: Workload, snapshot: Snapshot) -> bool:

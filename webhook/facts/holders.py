@@ -1,12 +1,17 @@
 """Pods that have a node, reduced to what they hold of it."""
 
 import sys
+from collections import Counter
+from collections.abc import Iterable
 from functools import lru_cache
 from typing import Any
 
 from msgspec import Struct
 
 from webhook.documents.field import Field
+from webhook.model.quantity import UNIT, format_amount
+from webhook.model.resources import PODS
+from webhook.model.text import listing
 from webhook.workloads import wire
 from webhook.workloads.requests import effective_requests
 
@@ -21,6 +26,8 @@ class Holder(Struct, frozen=True, gc=False):
     name: str
     priority: int
     requests: tuple[tuple[str, int], ...]
+    # Of that owner, or of the controller by whose name it is known.
+    uid: str = ""
 
 
 def read_holder(data: dict[str, Any]) -> Holder | None:
@@ -31,21 +38,38 @@ def read_holder(data: dict[str, Any]) -> Holder | None:
     pod = wire.convert(root, wire.Template)
     spec, metadata = pod.spec or wire.PodSpec(), pod.metadata or wire.Metadata()
     requests, _ = effective_requests(spec, ("spec",))
-    kind, name = _owner(metadata)
-    texts = spec.node_name or "", metadata.namespace or "default", kind, name
-    node, namespace, kind, name = map(sys.intern, texts)
+    texts = spec.node_name or "", metadata.namespace or "default", *_owner(metadata)
+    node, namespace, kind, name, uid = map(sys.intern, texts)
     amounts = _shared(tuple(pair for pair in requests.items() if pair[1]))
-    return Holder(node, namespace, kind, name, spec.priority or 0, amounts)
+    return Holder(node, namespace, kind, name, spec.priority or 0, amounts, uid)
 
 
-def _owner(metadata: wire.Metadata) -> tuple[str, str]:
+def held(holder: Holder, resource: str) -> int:
+    if resource == PODS:
+        return UNIT
+    for name, amount in holder.requests:
+        if name == resource:
+            return amount
+    return 0
+
+
+def who_holds(holders: Iterable[Holder], resource: str) -> str:
+    """Their owners in words, the largest first."""
+    by_owner: Counter[str] = Counter()
+    for holder in holders:
+        by_owner[f"{holder.namespace}/{holder.kind}/{holder.name}"] += held(holder, resource)
+    ranked = sorted(by_owner.items(), key=lambda pair: (-pair[1], pair[0]))
+    return listing(f"{owner} holds {format_amount(resource, n)}" for owner, n in ranked)
+
+
+def _owner(metadata: wire.Metadata) -> tuple[str, str, str]:
     owner = next((owner for owner in metadata.owner_references or () if owner.controller), None)
     if owner is None:
-        return "Pod", metadata.name or ""
+        return "Pod", metadata.name or "", str(metadata.uid)
     revision = (metadata.labels or {}).get("pod-template-hash")
     if owner.kind == "ReplicaSet" and revision:
-        return "Deployment", owner.name.removesuffix(f"-{revision}")
-    return owner.kind, owner.name
+        return "Deployment", owner.name.removesuffix(f"-{revision}"), str(owner.uid)
+    return owner.kind, owner.name, str(owner.uid)
 
 
 @lru_cache(maxsize=4096)

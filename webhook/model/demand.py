@@ -186,6 +186,7 @@ class Workload(Struct, frozen=True):
     spec: object = None
     # Why each role that is left out of its demands cannot be judged.
     unknown_roles: tuple[str, ...] = ()
+    uid: str = ""
 
     @property
     def is_admitted(self) -> bool:

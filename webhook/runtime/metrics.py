@@ -42,7 +42,7 @@ DROPPED_LOG_LINES = _DroppedLines()
 
 class Metrics:
     def __init__(self) -> None:
-        registry = self._registry = CollectorRegistry()
+        registry = self.registry = CollectorRegistry()
         ProcessCollector(registry=registry)
         registry.register(DROPPED_LOG_LINES)
 
@@ -95,4 +95,4 @@ class Metrics:
         self.facts_up = gauge("facts_up", "1 while podfit can read this kind of fact.", "source")
 
     def render(self) -> bytes:
-        return generate_latest(self._registry)
+        return generate_latest(self.registry)

@@ -10,6 +10,7 @@ class Settings:
     policy_config_map: str | None
     capacity: tuple[str, ...]
     watch_cluster: bool
+    watch_usage: bool
     tls_cert: str | None
     tls_key: str | None
     tls_ca: str | None

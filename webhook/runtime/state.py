@@ -6,6 +6,7 @@ from dataclasses import replace
 from typing import Any
 
 from webhook.capacity.inventory import Inventory
+from webhook.capacity.stocks import Summary
 from webhook.engine.snapshot import Snapshot
 from webhook.facts.store import FactKind, Facts
 from webhook.model.demand import Ref, Workload
@@ -54,7 +55,7 @@ class State:
 
     def use_policy(self, policy: Policy) -> None:
         with self._lock:
-            self.snapshot = Snapshot(policy, self.snapshot.inventory, earlier=self.snapshot)
+            self._swap(policy, self.snapshot.inventory)
         self._memory.keep(policy)
         log.info("policy in force", extra={"fields": {"policy": policy.digest}})
         for warning in policy.warnings:
@@ -82,19 +83,31 @@ class State:
 
     def use_inventory(self, inventory: Inventory) -> None:
         with self._lock:
-            self.snapshot = Snapshot(self.snapshot.policy, inventory, earlier=self.snapshot)
+            self._swap(self.snapshot.policy, inventory)
 
     def use_capacity(self, inventory: Inventory) -> None:
-        """Like `use_inventory`, but the facts stay: they have a feed of their own."""
+        """Like `use_inventory`, but what has a feed of its own stays."""
         with self._lock:
-            inventory = replace(inventory, facts=self.snapshot.inventory.facts)
-            self.snapshot = Snapshot(self.snapshot.policy, inventory, earlier=self.snapshot)
+            old = self.snapshot.inventory
+            self._swap(
+                self.snapshot.policy, replace(inventory, facts=old.facts, summary=old.summary)
+            )
 
     def use_facts(self, facts: Facts, forbidden: frozenset[FactKind[Any]]) -> None:
         with self._lock:
-            inventory = replace(self.snapshot.inventory, facts=facts)
             self.forbidden_facts = forbidden
-            self.snapshot = Snapshot(self.snapshot.policy, inventory, earlier=self.snapshot)
+            self._swap(self.snapshot.policy, replace(self.snapshot.inventory, facts=facts))
+
+    def use_summary(self, summary: Summary | None) -> None:
+        with self._lock:
+            if summary != self.snapshot.inventory.summary:
+                self._swap(self.snapshot.policy, replace(self.snapshot.inventory, summary=summary))
+
+    def _swap(self, policy: Policy, inventory: Inventory) -> None:
+        snapshot = Snapshot(policy, inventory, earlier=self.snapshot)
+        # Now, so that no request has to count the Nodes.
+        _ = snapshot.occupancy
+        self.snapshot = snapshot
 
     def report_source(self, source: str, readable: bool) -> None:
         with self._lock:

@@ -18,9 +18,9 @@ from webhook.runtime.probe import PROBE_LABEL, ProbeReport
 from webhook.runtime.registered import judged_owners
 from webhook.runtime.state import State
 from webhook.runtime.today import utc_today
-from webhook.server.patch import dropped_taints, injection_patch
 from webhook.server.review import Request, Response, refusal
 from webhook.workloads.kinds import POD, Kind, Kinds
+from webhook.workloads.patch import dropped_taints, injection_patch
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
 
 _CONTROLLER = "a controller or an autoscaler is never refused"

@@ -1,7 +1,6 @@
 """gunicorn: one worker on an event loop, under a master that replaces it if it dies."""
 
 import gc
-import os
 import socket
 import time
 from collections.abc import Callable, Sequence
@@ -11,7 +10,6 @@ from wsgiref.types import WSGIApplication
 from gunicorn import glogging
 from gunicorn.app.base import BaseApplication
 
-from webhook.documents.errors import InputError
 from webhook.runtime.logs import log, log_as_json
 from webhook.runtime.state import State
 from webhook.server.worker import DRAIN_SECONDS, Worker
@@ -19,21 +17,6 @@ from webhook.server.worker import DRAIN_SECONDS, Worker
 # A replaced worker's pod is still in the Service. Connections wait this long in the
 # listening queue for it to have read its policy, certificate and capacity.
 _START_SECONDS = 2.5
-
-
-def listen(address: str) -> socket.socket:
-    """Open `HOST:PORT`. With no host, that is every address, IPv6 too where there is IPv6."""
-    host, _, port = address.rpartition(":")
-    if not port.isdecimal() or int(port) > 65535:
-        raise InputError(f"cannot listen on {address}: write HOST:PORT, such as 127.0.0.1:10250")
-    host = host.strip("[]")
-    both = not host and socket.has_dualstack_ipv6()
-    family = socket.AF_INET6 if both or ":" in host else socket.AF_INET
-    try:
-        return socket.create_server((host, int(port)), family=family, dualstack_ipv6=both)
-    except OSError as error:
-        cause = os.strerror(error.errno) if error.errno and error.errno > 0 else "unknown host"
-        raise InputError(f"cannot listen on {address}: {cause}") from None
 
 
 class _Logger(glogging.Logger):  # type: ignore[misc]

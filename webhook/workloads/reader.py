@@ -66,6 +66,7 @@ def read_workload(
         controlled=controller is not None,
         admitted_apart=kind.admitted_apart,
         fewest_admitted=_fewest_admitted(metadata),
+        uid=str(metadata.uid or ""),
     )
     workload = _queued(workload, [metadata.labels or {}])
     return workload if own else _with_templates(workload, kind, root)

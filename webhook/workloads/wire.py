@@ -171,6 +171,7 @@ class Owner(_Part):
     kind: str = ""
     name: str = ""
     controller: bool | None = None
+    uid: Any = None
 
 
 class Metadata(_Part):
@@ -182,6 +183,7 @@ class Metadata(_Part):
     owner_references: list[Owner] | None = None
     deletion_timestamp: str | None = None
     resource_version: str | None = None
+    uid: Any = None
 
 
 class Template(_Part):

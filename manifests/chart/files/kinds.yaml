@@ -184,3 +184,115 @@ definitions:
 - rollouts.argoproj.io
 - servingruntimes.serving.kserve.io
 - trainingruntimes.trainer.kubeflow.org
+monitored:
+  ? ''
+  : - limitranges
+    - namespaces
+    - nodes
+    - persistentvolumeclaims
+    - persistentvolumes
+    - resourcequotas
+  apps:
+  - daemonsets
+  - deployments
+  - replicasets
+  - statefulsets
+  argoproj.io:
+  - cronworkflows
+  - rollouts
+  - workflows
+  - workflowtemplates
+  autoscaling:
+  - horizontalpodautoscalers
+  batch:
+  - cronjobs
+  - jobs
+  batch.volcano.sh:
+  - jobs
+  cloud.google.com:
+  - computeclasses
+  jobset.x-k8s.io:
+  - jobsets
+  karpenter.k8s.aws:
+  - ec2nodeclasses
+  karpenter.sh:
+  - nodeoverlays
+  - nodepools
+  - provisioners
+  keda.sh:
+  - scaledjobs
+  - scaledobjects
+  kubeflow.org:
+  - mpijobs
+  - notebooks
+  - pytorchjobs
+  - tfjobs
+  kueue.x-k8s.io:
+  - clusterqueues
+  - cohorts
+  - localqueues
+  leaderworkerset.x-k8s.io:
+  - leaderworkersets
+  node.k8s.io:
+  - runtimeclasses
+  ray.io:
+  - rayclusters
+  - rayjobs
+  - rayservices
+  resource.k8s.io:
+  - deviceclasses
+  - resourceclaims
+  - resourceclaimtemplates
+  scheduling.k8s.io:
+  - priorityclasses
+  serving.knative.dev:
+  - configurations
+  - revisions
+  - services
+  serving.kserve.io:
+  - clusterservingruntimes
+  - inferenceservices
+  - servingruntimes
+  sparkoperator.k8s.io:
+  - scheduledsparkapplications
+  - sparkapplications
+  storage.k8s.io:
+  - storageclasses
+  trainer.kubeflow.org:
+  - clustertrainingruntimes
+  - trainingruntimes
+  - trainjobs
+monitoredDefinitions:
+- clusterqueues.kueue.x-k8s.io
+- clusterservingruntimes.serving.kserve.io
+- clustertrainingruntimes.trainer.kubeflow.org
+- cohorts.kueue.x-k8s.io
+- computeclasses.cloud.google.com
+- configurations.serving.knative.dev
+- cronworkflows.argoproj.io
+- ec2nodeclasses.karpenter.k8s.aws
+- inferenceservices.serving.kserve.io
+- jobs.batch.volcano.sh
+- jobsets.jobset.x-k8s.io
+- leaderworkersets.leaderworkerset.x-k8s.io
+- localqueues.kueue.x-k8s.io
+- mpijobs.kubeflow.org
+- nodeoverlays.karpenter.sh
+- nodepools.karpenter.sh
+- notebooks.kubeflow.org
+- provisioners.karpenter.sh
+- pytorchjobs.kubeflow.org
+- rayclusters.ray.io
+- rayjobs.ray.io
+- rayservices.ray.io
+- revisions.serving.knative.dev
+- rollouts.argoproj.io
+- scaledjobs.keda.sh
+- scaledobjects.keda.sh
+- services.serving.knative.dev
+- servingruntimes.serving.kserve.io
+- tfjobs.kubeflow.org
+- trainingruntimes.trainer.kubeflow.org
+- trainjobs.trainer.kubeflow.org
+- workflows.argoproj.io
+- workflowtemplates.argoproj.io

@@ -9,6 +9,78 @@ labels:
   {{- include "podfit.labels" . | nindent 2 }}
 {{- end }}
 
+{{/* Another name, so that the webhook's Service and budget do not select it. */}}
+{{- define "podfit.monitorLabels" -}}
+app.kubernetes.io/name: podfit-monitor
+{{- end }}
+
+{{- define "podfit.monitorMetadata" -}}
+namespace: {{ .Release.Namespace }}
+labels:
+  {{- include "podfit.monitorLabels" . | nindent 2 }}
+{{- end }}
+
+{{/* The brackets allow for --reuse-values from a release that had no `monitor`. */}}
+{{- define "podfit.hasMonitor" -}}
+{{- if (.Values.monitor).enabled }}true{{ end }}
+{{- end }}
+
+{{- define "podfit.watchesUsage" -}}
+{{- if .Values.watchCluster }}{{ include "podfit.hasMonitor" . }}{{ end }}
+{{- end }}
+
+{{/* Takes the verbs. */}}
+{{- define "podfit.usageRules" -}}
+- {apiGroups: [""], resources: [configmaps], resourceNames: [podfit-usage], verbs: {{ toJson . }}}
+- apiGroups: [coordination.k8s.io]
+  resources: [leases]
+  resourceNames: [podfit-monitor]
+  verbs: {{ toJson . }}
+{{- end }}
+
+{{/* Takes the root and the pods' own labels. */}}
+{{- define "podfit.podMetadata" -}}
+{{- $root := index . 0 -}}
+labels:
+  {{- index . 1 | nindent 2 }}
+  {{- with $root.Values.podLabels }}
+  {{- toYaml . | nindent 2 }}
+  {{- end }}
+{{- with $root.Values.podAnnotations }}
+annotations:
+  {{- toYaml . | nindent 2 }}
+{{- end }}
+{{- end }}
+
+{{/* What both Deployments' pods have in common. */}}
+{{- define "podfit.podSpec" -}}
+securityContext:
+  runAsNonRoot: true
+  {{- with .Values.runAsUser }}
+  runAsUser: {{ int . }}
+  runAsGroup: {{ int . }}
+  {{- end }}
+  seccompProfile: {type: RuntimeDefault}
+{{- range $key := list "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" }}
+{{- with index $.Values $key }}
+{{ dict $key . | toYaml }}
+{{- end }}
+{{- end }}
+{{- end }}
+
+{{- define "podfit.container" -}}
+image: {{ include "podfit.image" . | quote }}
+imagePullPolicy: {{ .Values.image.pullPolicy }}
+securityContext:
+  allowPrivilegeEscalation: false
+  readOnlyRootFilesystem: true
+  capabilities: {drop: [ALL]}
+{{- end }}
+
+{{- define "podfit.excluded" -}}
+{{ concat (list "kube-system" .Release.Namespace) .Values.excludeNamespaces | uniq | toJson }}
+{{- end }}
+
 {{- define "podfit.image" -}}
 {{- with .Values.image }}
 {{- if .digest }}{{ .repository }}@{{ .digest }}
@@ -60,7 +132,7 @@ namespaceSelector:
   matchExpressions:
     - key: kubernetes.io/metadata.name
       operator: NotIn
-      values: {{ concat (list "kube-system" .Release.Namespace) .Values.excludeNamespaces | uniq | toJson }}
+      values: {{ include "podfit.excluded" . }}
 {{- end }}
 
 {{/* podfit does nothing to these pods, and the network that it needs may be one of them. */}}

@@ -12,25 +12,11 @@ spec:
       {{- include "podfit.labels" . | nindent 6 }}
   template:
     metadata:
-      labels:
-        {{- include "podfit.labels" . | nindent 8 }}
-        {{- with .Values.podLabels }}
-        {{- toYaml . | nindent 8 }}
-        {{- end }}
-      {{- with .Values.podAnnotations }}
-      annotations:
-        {{- toYaml . | nindent 8 }}
-      {{- end }}
+      {{- include "podfit.podMetadata" (list . (include "podfit.labels" .)) | nindent 6 }}
     spec:
       serviceAccountName: podfit
       terminationGracePeriodSeconds: {{ add .Values.shutdownDelaySeconds 15 }}
-      securityContext:
-        runAsNonRoot: true
-        {{- with .Values.runAsUser }}
-        runAsUser: {{ int . }}
-        runAsGroup: {{ int . }}
-        {{- end }}
-        seccompProfile: {type: RuntimeDefault}
+      {{- include "podfit.podSpec" . | nindent 6 }}
       topologySpreadConstraints:
         - topologyKey: topology.kubernetes.io/zone
           maxSkew: 1
@@ -39,15 +25,9 @@ spec:
           labelSelector:
             matchLabels:
               {{- include "podfit.labels" . | nindent 14 }}
-      {{- range $key := list "affinity" "imagePullSecrets" "nodeSelector" "priorityClassName" "tolerations" }}
-      {{- with index $.Values $key }}
-      {{- dict $key . | toYaml | nindent 6 }}
-      {{- end }}
-      {{- end }}
       containers:
         - name: podfit
-          image: {{ include "podfit.image" . | quote }}
-          imagePullPolicy: {{ .Values.image.pullPolicy }}
+          {{- include "podfit.container" . | nindent 10 }}
           args:
             - serve
             - --bind=:10250
@@ -56,6 +36,9 @@ spec:
             - --shutdown-delay={{ .Values.shutdownDelaySeconds }}s
             {{- if .Values.watchCluster }}
             - --watch-cluster
+            {{- end }}
+            {{- if include "podfit.watchesUsage" . }}
+            - --watch-usage
             {{- end }}
             {{- if include "podfit.selfManaged" . }}
             - --tls-secret=podfit-tls
@@ -88,10 +71,6 @@ spec:
             failureThreshold: 6
           resources:
             {{- toYaml .Values.resources | nindent 12 }}
-          securityContext:
-            allowPrivilegeEscalation: false
-            readOnlyRootFilesystem: true
-            capabilities: {drop: [ALL]}
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
             {{- if not (include "podfit.selfManaged" .) }}

@@ -17,6 +17,9 @@ rules:
   - apiGroups: [""]
     resources: [events]
     verbs: [create]
+  {{- if include "podfit.watchesUsage" . }}
+  {{- include "podfit.usageRules" (list "list" "watch") | nindent 2 }}
+  {{- end }}
   {{- if include "podfit.selfManaged" . }}
   # With a name, create allows only a server-side apply of that one Secret.
   - apiGroups: [""]

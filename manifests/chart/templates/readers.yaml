@@ -9,6 +9,9 @@ rules:
     resources: [configmaps]
     resourceNames: [podfit-policy]
     verbs: [get]
+  {{- if include "podfit.hasMonitor" . }}
+  {{- include "podfit.usageRules" (list "get") | nindent 2 }}
+  {{- end }}
 ---
 apiVersion: rbac.authorization.k8s.io/v1
 kind: RoleBinding

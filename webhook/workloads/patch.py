@@ -30,6 +30,14 @@ def injection_patch(pod: dict[str, Any], taints: tuple[Taint, ...]) -> bytes:
     )
 
 
+def what_a_patch_reads(pod: dict[str, Any]) -> dict[str, Any]:
+    """As little of a stored Pod as `injection_patch` needs."""
+    annotations = pod["metadata"].get("annotations")
+    own = annotations and {INJECTED_ANNOTATION: annotations.get(INJECTED_ANNOTATION)}
+    tolerations = pod["spec"].get("tolerations") and []
+    return {"metadata": {"annotations": own}, "spec": {"tolerations": tolerations}}
+
+
 def _patch(
     taints: tuple[Taint, ...],
     recorded: str,

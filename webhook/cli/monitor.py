@@ -1,0 +1,49 @@
+"""`podfit monitor`: repair, Events, the summary of usage, and metrics for whoever is on call."""
+
+import signal
+import sys
+import threading
+
+import click
+
+from webhook.cli import options
+from webhook.cluster import names
+from webhook.cluster.api import Api
+from webhook.monitor.monitor import Monitor
+from webhook.runtime.listener import listen
+from webhook.runtime.logs import log, log_as_json
+
+
+@click.command("monitor")
+@click.option(
+    "--policy-configmap",
+    default=names.POLICY_CONFIG_MAP,
+    show_default=True,
+    metavar="NAME",
+    help="The webhook's policy.",
+)
+@click.option(
+    "--repair/--no-repair",
+    default=True,
+    show_default=True,
+    help="Add tolerations to the pods that missed the webhook.",
+)
+@options.bind(":8080", "Where to serve metrics and probes, over plain HTTP.")
+@options.home("Of the policy and the summary of usage.")
+@options.connection
+def command(
+    policy_configmap: str,
+    repair: bool,
+    bind: str,
+    namespace: str,
+    kubeconfig: str | None,
+    context: str | None,
+) -> None:
+    """Repair stranded pods, and record why others are stuck. The chart runs it."""
+    api, listener = Api(kubeconfig, context), listen(bind)
+    # A container's first process ignores a signal for which it has no handler.
+    signal.signal(signal.SIGTERM, lambda *_: sys.exit())
+    log_as_json("podfit")
+    log.info("listening", extra={"fields": {"port": listener.getsockname()[1]}})
+    Monitor(api, namespace, repair=repair).start(policy_configmap, listener)
+    threading.Event().wait()

@@ -1,0 +1,1 @@
+"""The monitor: it repairs stranded pods, records Events and publishes usage."""

@@ -1,0 +1,106 @@
+"""Which owners are stuck, and what the policy says of each workload."""
+
+import time
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import replace
+from functools import cached_property
+from typing import NamedTuple
+
+from webhook.cluster.events import latest, signals_of
+from webhook.cluster.live_workload import LiveWorkload, Owner, chain_of
+from webhook.cluster.stuck import Case, Diagnosis, Stuck, by_owner, cases_of
+from webhook.engine.context import Context
+from webhook.engine.snapshot import Snapshot
+from webhook.engine.verdict import judge
+from webhook.model.demand import Ref
+from webhook.model.findings import Finding
+from webhook.monitor.ledger import SETTLE_SECONDS, Ledger
+from webhook.monitor.view import View
+from webhook.runtime.surroundings import context_of
+
+# What is around a workload can change too, and shows within these.
+_STUCK_SECONDS = 30
+_FINDINGS_SECONDS = 300
+
+
+class Judged(NamedTuple):
+    top: Owner
+    ref: Ref
+    findings: Sequence[Finding]
+
+
+class _Moment:
+    """The cluster as one pass sees it. Most passes judge nothing, so the rest is made on demand."""
+
+    def __init__(self, view: View) -> None:
+        self._view = view
+        self.snapshot, self.owners = view.state.snapshot, view.owners()
+        self.unplaced = [pod.live for pod in view.unplaced()]
+
+    @cached_property
+    def context(self) -> Context:
+        workloads = [item.workload for item in (*self.owners.values(), *self.unplaced)]
+        state, placed = self._view.state, self._view.placed_labels()
+        context = context_of(workloads, complete=not state.unreadable, more_pods=placed)
+        return replace(context, outdated=state.why_outdated(), is_published=True)
+
+    @cached_property
+    def with_holders(self) -> Snapshot:
+        return self.snapshot.with_holders(self._view.holders(self.owners))
+
+
+class Diagnostician:
+    def __init__(self, view: View, will_repair: Callable[[LiveWorkload], bool]) -> None:
+        self._view, self._will_repair = view, will_repair
+        self._diagnoses = Ledger[Diagnosis](_STUCK_SECONDS, first_delay=0)
+        self._findings = Ledger[Sequence[Finding]](_FINDINGS_SECONDS, SETTLE_SECONDS)
+        self._troubled_since: dict[str, float] = {}
+
+    def examine(self) -> tuple[list[Stuck], list[Judged]]:
+        moment = _Moment(self._view)
+        return self._stuck(moment), self._judged(moment)
+
+    def _stuck(self, moment: _Moment) -> list[Stuck]:
+        owners, digest = moment.owners, moment.snapshot.policy.digest
+        lacking = {uid for uid, item in owners.items() if item.shortfall}
+        signals = signals_of(latest(self._view.reports()), lacking)
+        troubled = {pod.uid: pod for pod in moment.unplaced if not self._will_repair(pod)}
+        troubled |= {uid: owners[uid] for uid in signals if uid in owners}
+        cases = cases_of(self._settled(troubled), owners | troubled, signals)
+        diagnoses = self._diagnoses.update(
+            {key: (digest, _version(case)) for key, case in cases.items()},
+            lambda key: cases[key].diagnose(moment.with_holders, moment.context),
+        )
+        return by_owner(cases[key].stuck(diagnosis) for key, diagnosis in diagnoses.items())
+
+    def _settled(self, troubled: Mapping[str, LiveWorkload]) -> list[LiveWorkload]:
+        """Every pod is without a node for a moment."""
+        now = time.monotonic()
+        since = self._troubled_since = {uid: self._troubled_since.get(uid, now) for uid in troubled}
+        return [item for uid, item in troubled.items() if now - since[uid] >= SETTLE_SECONDS]
+
+    def _judged(self, moment: _Moment) -> list[Judged]:
+        owners, snapshot = moment.owners, moment.snapshot
+        findings = self._findings.update(
+            {
+                uid: (snapshot.policy.digest, item.workload)
+                for uid, item in owners.items()
+                if not _is_judged_by_its_owner(item, snapshot)
+            },
+            lambda uid: judge(owners[uid].workload, snapshot, moment.context).findings,
+        )
+        return [
+            Judged(chain_of(owners[uid].as_owner, owners)[-1], owners[uid].workload.ref, found)
+            for uid, found in findings.items()
+            if found
+        ]
+
+
+def _version(case: Case) -> object:
+    said = {(pod.message, pod.gated) for pod in case.waiting}
+    return case.workload, len(case.waiting), case.uncreated, said, case.signals
+
+
+def _is_judged_by_its_owner(item: LiveWorkload, snapshot: Snapshot) -> bool:
+    kind = item.owner and snapshot.kinds.get(*item.owner.ref[:2])
+    return kind is not None and not kind.only_warns

@@ -1,0 +1,59 @@
+"""Answers about many subjects, kept current at a bounded cost."""
+
+import time
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+from typing import Generic, TypeVar
+
+from webhook.runtime.logs import log
+
+V = TypeVar("V")
+
+# How long the rest of an apply, the controllers and the scheduler get to catch up with a change.
+SETTLE_SECONDS = 3
+_SECONDS_PER_UPDATE = 0.25
+
+
+@dataclass(slots=True)
+class _Entry(Generic[V]):
+    version: object
+    due: float
+    answer: V | None = None
+    is_new: bool = True
+
+
+class Ledger(Generic[V]):
+    """An answer is made again soon after its subject changes, and when it is `lifetime` old."""
+
+    def __init__(
+        self, lifetime: float, first_delay: float, clock: Callable[[], float] = time.monotonic
+    ) -> None:
+        self._lifetime, self._first_delay, self._clock = lifetime, first_delay, clock
+        self._entries: dict[str, _Entry[V]] = {}
+
+    def update(self, versions: Mapping[str, object], answer: Callable[[str], V]) -> dict[str, V]:
+        """The answers so far. A version is whatever differs once its subject has changed."""
+        now = self._clock()
+        self._entries = {
+            key: self._entries.get(key) or _Entry(version, now + self._first_delay)
+            for key, version in versions.items()
+        }
+        for key, entry in self._entries.items():
+            if entry.version != versions[key]:
+                entry.version, entry.due = versions[key], min(entry.due, now + SETTLE_SECONDS)
+        due = [(key, entry) for key, entry in self._entries.items() if entry.due <= now]
+        for key, entry in sorted(due, key=lambda pair: _urgency(pair[1])):
+            entry.due, entry.is_new = now + self._lifetime, False
+            try:
+                entry.answer = answer(key)
+            except Exception:
+                # One odd object must not silence the monitor about all others.
+                log.exception("cannot judge the object with the UID %s", key)
+            if self._clock() - now > _SECONDS_PER_UPDATE:
+                break
+        return {key: e.answer for key, e in self._entries.items() if e.answer is not None}
+
+
+def _urgency(entry: _Entry[V]) -> tuple[int, float]:
+    """The newest subjects first, so that no backlog delays them; then the stalest answers."""
+    return (0, -entry.due) if entry.is_new else (1, entry.due)

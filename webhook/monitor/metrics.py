@@ -1,0 +1,75 @@
+"""The monitor's own Prometheus metrics. None is labelled with a workload or a pod."""
+
+import time
+from collections import Counter as Tally
+from collections.abc import Callable, Iterator, Sequence
+from datetime import datetime
+
+from prometheus_client import CollectorRegistry, Counter
+from prometheus_client.core import GaugeMetricFamily
+from prometheus_client.registry import Collector
+
+from webhook.capacity.occupancy import LimitUse
+from webhook.cluster.stuck import Stuck
+from webhook.engine import phrases
+from webhook.model.quantity import UNIT
+
+_STUCK_LABELS = ("namespace", "rule", "state")
+_LIMIT_AMOUNTS: dict[str, tuple[str, Callable[[LimitUse], int]]] = {
+    "size": ("The most that a limit allows.", lambda use: use.limit.maximum),
+    "provisioned": ("What the Nodes under a limit have.", lambda use: use.provisioned),
+    "requested": (
+        "What the pods on those Nodes request.",
+        lambda use: sum(use.requested_by_namespace.values()),
+    ),
+}
+
+
+class MonitorMetrics(Collector):
+    def __init__(self, registry: CollectorRegistry, is_current: Callable[[], bool]) -> None:
+        self.stuck: Sequence[Stuck] = ()
+        self.uses: Sequence[LimitUse] = ()
+        self._is_current = is_current
+        registry.register(self)
+
+        def counter(name: str, meaning: str, success: str) -> Callable[[str], None]:
+            made = Counter(f"podfit_{name}", meaning, ["result"], registry=registry)
+            # An alert sees the first one only if the series starts at zero.
+            results = {result: made.labels(result) for result in (success, "failed")}
+            return lambda result: results[result].inc()
+
+        self.count_repair = counter("repairs", "Tries to repair a stranded pod.", "repaired")
+        self.count_event = counter("events", "Writes of Events.", "written")
+
+    def collect(self) -> Iterator[GaugeMetricFamily]:
+        meaning = "1 while the monitor sees the cluster and its work goes on."
+        yield GaugeMetricFamily("podfit_monitor_current", meaning, self._is_current())
+        yield from self._of_stuck()
+        for name, (meaning, amount) in _LIMIT_AMOUNTS.items():
+            family = GaugeMetricFamily(
+                f"podfit_limit_{name}", meaning, labels=("limit", "resource")
+            )
+            for use in self.uses:
+                family.add_metric((use.limit.title, phrases.counted(use.limit)), amount(use) / UNIT)
+            yield family
+
+    def _of_stuck(self) -> Iterator[GaugeMetricFamily]:
+        pods: Tally[tuple[str, ...]] = Tally()
+        ages: dict[tuple[str, ...], float] = {}
+        for stuck in self.stuck:
+            labels = (
+                stuck.owner.ref.namespace,
+                stuck.diagnosis.rule or "none",
+                stuck.diagnosis.state,
+            )
+            age = time.time() - datetime.fromisoformat(stuck.since).timestamp()
+            pods[labels] += stuck.pods
+            ages[labels] = max(ages.get(labels, 0), round(age))
+        for name, meaning, values in (
+            ("podfit_stuck_pods", "Pods that have no node or cannot be created.", pods),
+            ("podfit_stuck_oldest_seconds", "How long the oldest of them has waited.", ages),
+        ):
+            family = GaugeMetricFamily(name, meaning, labels=_STUCK_LABELS)
+            for key, value in values.items():
+                family.add_metric(key, value)
+            yield family

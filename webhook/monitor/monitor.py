@@ -1,0 +1,94 @@
+"""The monitor's parts, put together."""
+
+import socket
+
+from webhook.capacity.fleet import Fleet
+from webhook.capacity.stocks import summarise
+from webhook.cluster import summary
+from webhook.cluster.api import Api
+from webhook.cluster.capacity_feed import CapacityFeed
+from webhook.cluster.fact_feed import FactFeed
+from webhook.cluster.live_workload import chain_of
+from webhook.cluster.policy_feed import PolicyFeed
+from webhook.monitor import notices, routes
+from webhook.monitor.chores import Chore
+from webhook.monitor.diagnosis import Diagnostician
+from webhook.monitor.metrics import MonitorMetrics
+from webhook.monitor.recorder import Recorder
+from webhook.monitor.repair import Repairer
+from webhook.monitor.view import View
+from webhook.runtime.state import State
+
+
+class Monitor:
+    def __init__(self, api: Api, namespace: str, *, repair: bool) -> None:
+        self._api, self._namespace = api, namespace
+        self._state = State()
+        # It serves no certificate.
+        self._state.first_reads.remove(self._state.certificates.loaded)
+        self._view = View(api, self._state)
+        self._metrics = MonitorMetrics(
+            self._state.metrics.registry, lambda: not self._why_unready()
+        )
+        self._repairer = Repairer(api, self._view, self._metrics.count_repair)
+        will_repair = self._repairer.will_repair if repair else lambda pod: False
+        self._diagnostician = Diagnostician(self._view, will_repair)
+        self._recorder = Recorder(api, self._metrics.count_event)
+        self._lasting: list[notices.Notice] = []
+        # Each with the least number of seconds between two rounds, which bounds its writes.
+        chores = [
+            ("diagnose", self._diagnose, 1),
+            ("record Events", self._record, 1),
+            ("publish the summary", self._publish, 5),
+            ("measure the limits", self._measure, 10),
+            *([("repair pods", self._repairer.repair, 1)] if repair else []),
+        ]
+        self._chores = [Chore(*row, why_not=self._view.why_behind) for row in chores]
+
+    def start(self, policy_config_map: str, listener: socket.socket) -> None:
+        api, state = self._api, self._state
+        CapacityFeed(api, state).start()
+        FactFeed(api, state).start()
+        # The webhook's replicas already tell of a bad policy.
+        PolicyFeed(api, self._namespace, policy_config_map, state, records_faults=False).start()
+        self._view.start()
+        for chore in self._chores:
+            chore.start()
+        probes = {"/healthz": self._why_unhealthy, "/readyz": self._why_unready}
+        routes.serve(listener, state.metrics.render, probes)
+
+    def _why_unhealthy(self) -> str:
+        return next((f"it hangs, trying to {c.name}" for c in self._chores if c.hangs), "")
+
+    def _why_unready(self) -> str:
+        failing = (f"it has long been unable to {c.name}" for c in self._chores if c.fails)
+        return self._view.why_behind() or next(failing, "")
+
+    def _diagnose(self) -> None:
+        self._view.follow_the_policy_s_kinds()
+        stuck, judged = self._diagnostician.examine()
+        self._metrics.stuck = stuck
+        help_text = self._state.snapshot.policy.help
+        # The newest first. To be held is what the owner asked for, and no news.
+        found = [notices.of_stuck(s, help_text) for s in stuck[::-1] if s.diagnosis.state != "held"]
+        found += [notices.of_finding(top, ref, f) for top, ref, own in judged for f in own]
+        self._lasting = [n for n in found if self._view.covers(n.owner.ref.namespace)]
+
+    def _record(self) -> None:
+        done = self._repairer.done
+        owners = self._view.owners() if done else {}
+        for _ in range(len(done)):
+            pod, taints = done.popleft()
+            top = (pod.as_owner, *chain_of(pod.owner, owners))[-1]
+            self._recorder.add(notices.of_repair(top, pod.workload.ref, taints))
+        self._recorder.write(self._lasting, self._view.recorded())
+
+    def _publish(self) -> None:
+        snapshot, holders = self._state.snapshot, self._view.holders(self._view.owners())
+        fleet, shows = snapshot.inventory.fleet or Fleet(()), snapshot.policy.show_holders
+        summary.publish(self._api, self._namespace, summarise(fleet, holders, show_holders=shows))
+
+    def _measure(self) -> None:
+        holders = self._view.holders({})
+        occupancy = self._state.snapshot.with_holders(holders).occupancy
+        self._metrics.uses = occupancy.uses() if occupancy else ()

@@ -1,0 +1,38 @@
+"""What the monitor keeps of each Pod. Most have a node, and cost only a few hundred bytes."""
+
+from functools import lru_cache
+from typing import NamedTuple
+
+from msgspec import Struct
+
+from webhook.cluster.api import Object
+from webhook.cluster.live_pods import flat_labels
+from webhook.cluster.live_workload import LiveWorkload, read_live
+from webhook.facts.holders import Holder, read_holder
+from webhook.workloads.kinds import BUILT_IN_KINDS, POD
+from webhook.workloads.patch import what_a_patch_reads
+
+NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
+
+
+class Placed(Struct, frozen=True, gc=False):
+    holder: Holder
+    labels: tuple[str, ...]
+
+
+class Unplaced(NamedTuple):
+    live: LiveWorkload
+    # Enough of the Pod to patch it.
+    outline: Object
+
+
+def reduce_pod(data: Object) -> Placed | Unplaced | None:
+    if not data["spec"].get("nodeName"):
+        return Unplaced(read_live(POD, data, BUILT_IN_KINDS), what_a_patch_reads(data))
+    holder = read_holder(data)
+    return Placed(holder, _shared(flat_labels(data))) if holder else None
+
+
+@lru_cache(maxsize=4096)
+def _shared(labels: tuple[str, ...]) -> tuple[str, ...]:
+    return labels

@@ -1,0 +1,112 @@
+"""Notices to Events, at a bounded rate."""
+
+import time
+from collections.abc import Callable, Iterable, Sequence
+from datetime import datetime
+from typing import NamedTuple, TypeAlias
+
+from webhook.cluster import names
+from webhook.cluster.api import Api, ApiError, Object, core
+from webhook.cluster.recording import event_about, fitted
+from webhook.monitor.notices import Notice
+from webhook.runtime.logs import log
+
+_Key: TypeAlias = tuple[str, str]
+
+MOST_PER_ROUND = 20
+# The API server keeps an Event for an hour after its last write.
+_RENEW_SECONDS = 900
+# The least time between two writes of one Event.
+_QUIET_SECONDS = 30
+
+
+class Recorded(NamedTuple):
+    """One of the monitor's own Events."""
+
+    key: _Key
+    message: str
+    type: str
+    times: int
+    first: str
+    # By the wall clock.
+    last: float
+
+
+def recorded_in(event: Object) -> Recorded | None:
+    first, last = event.get("firstTimestamp"), event.get("lastTimestamp")
+    if event.get("source", {}).get("component") != names.MONITOR or not (first and last):
+        return None
+    key = event["metadata"]["namespace"], event["metadata"]["name"]
+    texts = event.get("message", ""), event.get("type", "")
+    return Recorded(key, *texts, event.get("count", 0), first, _seconds(last))
+
+
+def _seconds(iso: str) -> float:
+    return datetime.fromisoformat(iso).timestamp()
+
+
+class Recorder:
+    """`count` is told the result of each write."""
+
+    def __init__(
+        self, api: Api, count: Callable[[str], None], clock: Callable[[], float] = time.time
+    ) -> None:
+        self._api, self._count, self._clock = api, count, clock
+        # What happened once, with how often it has since its Event was last written.
+        self._happened: dict[_Key, tuple[Notice, int]] = {}
+        # The watch shows a write a little later, and a refusal never.
+        self._written: dict[_Key, Recorded] = {}
+        self._tried_at: dict[_Key, float] = {}
+
+    def add(self, notice: Notice) -> None:
+        _, times = self._happened.get(notice.key, (notice, 0))
+        self._happened[notice.key] = notice, times + 1
+
+    def write(self, lasting: Sequence[Notice], recorded: Iterable[Recorded]) -> None:
+        """One round. Of the lasting notices with one owner and cause, the first stands."""
+        now = self._clock()
+        self._tried_at = {k: at for k, at in self._tried_at.items() if now - at < _QUIET_SECONDS}
+        self._written = {k: last for k, last in self._written.items() if k in self._tried_at}
+        known = {event.key: event for event in recorded} | self._written
+        first: dict[_Key, Notice] = {}
+        for notice in lasting:
+            first.setdefault(notice.key, notice)
+        due = [
+            (key, notice, 1)
+            for key, notice in first.items()
+            if key not in self._tried_at and _is_due(notice, known.get(key), now)
+        ]
+        due += [(key, *pair) for key, pair in self._happened.items()]
+        # What was never said goes first, in the order given.
+        due.sort(key=lambda item: known[item[0]].last if item[0] in known else 0)
+        for key, notice, times in due[:MOST_PER_ROUND]:
+            if not self._send(notice, times, known.get(key)):
+                return
+            self._tried_at[key] = now
+            self._happened.pop(key, None)
+
+    def _send(self, notice: Notice, times: int, earlier: Recorded | None) -> bool:
+        """False if the API server is in trouble, so that it is worth another try."""
+        namespace, name = key = notice.key
+        event = event_about(notice.owner, notice.reason, notice.message)
+        event |= {"kind": "Event", "type": notice.type, "count": times}
+        event |= {"source": {"component": names.MONITOR}, "reportingComponent": names.MONITOR}
+        if earlier:
+            event |= {"firstTimestamp": earlier.first, "count": earlier.times + times}
+        try:
+            stored = recorded_in(self._api.apply(core("events", namespace), name, event))
+        except ApiError as error:
+            log.warning("cannot record an Event in %s: %s", namespace, error)
+            self._count("failed")
+            return not error.is_passing
+        self._count("written")
+        if stored:
+            self._written[key] = stored
+        return True
+
+
+def _is_due(notice: Notice, event: Recorded | None, now: float) -> bool:
+    if event is None:
+        return True
+    is_same = (event.message, event.type) == (fitted(notice.message), notice.type)
+    return now - event.last >= (_RENEW_SECONDS if is_same else _QUIET_SECONDS)

@@ -1,0 +1,103 @@
+"""Giving pods the tolerations that the webhook would have, had it been asked."""
+
+import time
+from collections import deque
+from collections.abc import Callable
+
+import msgspec
+
+from webhook.cluster.api import Api, ApiError, core
+from webhook.cluster.live_workload import LiveWorkload
+from webhook.engine.snapshot import Snapshot
+from webhook.engine.verdict import injected
+from webhook.model.requirements import matches
+from webhook.model.taints import Taint
+from webhook.monitor.pods import Unplaced
+from webhook.monitor.scope import Scope
+from webhook.monitor.view import View
+from webhook.runtime.logs import log
+from webhook.workloads.patch import injection_patch
+
+MOST_PER_ROUND = 100
+_RETRY_SECONDS = 60
+
+
+def owed(pod: LiveWorkload, scope: Scope, snapshot: Snapshot) -> tuple[Taint, ...]:
+    """The taints that a Pod without a node should be given a toleration for."""
+    workload = pod.workload
+    # Kueue and a gate's controller set tolerations themselves, and watch for changes to them.
+    if pod.gated or workload.queued or workload.deleting:
+        return ()
+    # Times are in whole seconds, so a Pod of the same second may be the older.
+    is_covered = (
+        pod.created > scope.installed
+        and scope.covers(snapshot.inventory.namespace_labels.get(workload.ref.namespace))
+        and matches(scope.pods, workload.demands[0].pod.labels)
+    )
+    return injected(workload, snapshot) if is_covered else ()
+
+
+class Repairer:
+    """`count` is told the result of each try."""
+
+    def __init__(self, api: Api, view: View, count: Callable[[str], None]) -> None:
+        self._api, self._view, self._count = api, view, count
+        # For whoever records the Events. A deque is safe between threads.
+        self.done: deque[tuple[LiveWorkload, tuple[Taint, ...]]] = deque()
+        # By UID: the version that was patched or outdated, and when a refused one is tried again.
+        self._outdated: dict[str, str] = {}
+        self._retry_at: dict[str, float] = {}
+
+    def repair(self) -> None:
+        """One round."""
+        found = ((pod, self._owed(pod.live)) for pod in self._view.unplaced())
+        stranded, now = [(pod, taints) for pod, taints in found if taints], time.monotonic()
+        uids = {pod.live.uid for pod, _ in stranded}
+        self._outdated = {uid: seen for uid, seen in self._outdated.items() if uid in uids}
+        self._retry_at = {uid: at for uid, at in self._retry_at.items() if uid in uids}
+        due = [
+            (pod, taints)
+            for pod, taints in stranded
+            if self._outdated.get(pod.live.uid) != pod.live.workload.resource_version
+            and self._retry_at.get(pod.live.uid, 0) <= now
+        ]
+        due.sort(key=lambda pair: (pair[0].live.uid in self._retry_at, pair[0].live.created))
+        for pod, taints in due[:MOST_PER_ROUND]:
+            if not self._patch(pod, taints):
+                return
+
+    def will_repair(self, pod: LiveWorkload) -> bool:
+        return pod.uid not in self._retry_at and bool(self._owed(pod))
+
+    def _owed(self, pod: LiveWorkload) -> tuple[Taint, ...]:
+        state, scope = self._view.state, self._view.scope()
+        # The policy that could not be read may turn injection off.
+        if scope is None or state.policy_state == "fallback":
+            return ()
+        return owed(pod, scope, state.snapshot)
+
+    def _patch(self, pod: Unplaced, taints: tuple[Taint, ...]) -> bool:
+        """False if the API server is in trouble, which ends the round."""
+        workload = pod.live.workload
+        (_, _, namespace, name), version = workload.ref, workload.resource_version
+        # With its version, the patch fails if the Pod has changed since, or has been bound.
+        guard = {"op": "replace", "path": "/metadata/resourceVersion", "value": version}
+        patch = [guard, *msgspec.json.decode(injection_patch(pod.outline, taints))]
+        fields = {"namespace": namespace, "name": name, "injected": ",".join(map(str, taints))}
+        try:
+            path = core("pods", namespace).path(name)
+            self._api.send("PATCH", path, patch, "application/json-patch+json")
+        except ApiError as error:
+            if error.status in (404, 409):
+                self._outdated[workload.uid] = version
+                return True
+            log.warning("cannot repair a pod: %s", error, extra={"fields": fields})
+            self._count("failed")
+            if not error.is_passing:
+                self._retry_at[workload.uid] = time.monotonic() + _RETRY_SECONDS
+            return not error.is_passing
+        log.info("repaired a pod", extra={"fields": fields})
+        self._outdated[workload.uid] = version
+        self.done.append((pod.live, taints))
+        self._count("repaired")
+        return True
