@@ -114,10 +114,12 @@ def test_a_reader_learns_why_it_waits_but_not_for_whom(full, plane, need):
 
     def explained():
         arguments = "explain", "job/mine", "-n", "speech", "-o", "json"
-        found = json.loads(full.podfit(*arguments, kubeconfig=kubeconfig).stdout or "{}")
+        done = full.podfit(*arguments, kubeconfig=kubeconfig)
+        print(done.stdout, done.stderr)
+        found = json.loads(done.stdout or "{}")
         return found if found.get("pending") else None
 
-    found = wait_until(explained)
+    found = wait_until(explained, seconds=5)
     assert (found["state"], found["rule"]) == ("waiting", "busy")
     assert "all 4 nvidia-l4 are held" in found["message"]
     assert "vision" not in json.dumps(found)

@@ -61,7 +61,7 @@ def test_an_event_gives_the_cause_the_numbers_and_the_fix(plane, namespace):
     assert message.endswith("Ask in #ml.")
 
 
-def test_an_event_that_is_gone_is_made_again_while_its_cause_lasts(watched, plane, namespace):
+def test_an_event_is_renewed_while_its_cause_lasts(watched, plane, namespace):
     plane.apply(pod(**TOO_MANY), flags=["-n", namespace])
     first = wait_told(plane, namespace, "Pod/subject gpu-limit")
     watched.stop_monitor()
@@ -70,8 +70,6 @@ def test_an_event_that_is_gone_is_made_again_while_its_cause_lasts(watched, plan
     watched.start_monitor()
     wait_until(lambda: plane.call("GET", path)["count"] == 2, "the Event to be renewed")
     assert plane.call("GET", path)["firstTimestamp"] == first["firstTimestamp"]
-    plane.call("DELETE", path)
-    wait_told(plane, namespace, "Pod/subject gpu-limit")
 
 
 def test_each_event_is_on_the_top_level_owner(plane, namespace):

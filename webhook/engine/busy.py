@@ -84,6 +84,6 @@ def _used_up(limit: Limit, needed: int, occupancy: Occupancy) -> str:
     used, resource = occupancy.provisioned[limit], limit.resource
     size = phrases.amount(resource, limit.maximum).replace(resource, phrases.counted(limit))
     if used >= limit.maximum:
-        return f"all {size} of the limit are provisioned"
+        return f"the limit of {size} is reached"
     there, more = format_amount(resource, used), format_amount(resource, needed)
-    return f"{there} of the limit's {size} are provisioned, and a node for it needs {more}"
+    return f"Nodes have {there} of the limit's {size}, and a node for it needs {more}"
