@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 from harness import free_port, wait_until
 from harness.certificates import write_certificates
-from harness.programs import program
+from harness.programs import ASKED_VERSION, program
 from webhook.workloads.kinds import kind_of
 
 _CONTROLLERS = (
@@ -79,6 +79,9 @@ class ControlPlane:
         rows = (f"{token},{user}\n" for token, user in self._users.items())
         (self.folder / "tokens.csv").write_text("".join(rows))
         self.start_api_server()
+        if ASKED_VERSION:
+            running = self.call("GET", "/version")["gitVersion"]
+            assert f"{running}.".startswith(f"v{ASKED_VERSION}."), running
         common = (f"--kubeconfig={self.kubeconfig}", "--leader-elect=false", "--secure-port=0")
         if self._parts["kube-scheduler"]:
             self._spawn("kube-scheduler", *common, "--kube-api-qps=1000", "--kube-api-burst=1000")

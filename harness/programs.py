@@ -1,49 +1,63 @@
-"""Finding the Kubernetes programs, and installing them if they are not there."""
+"""Finding the programs that the tests run, and installing those that conda-forge has."""
 
 import os
 import shutil
 import subprocess
 import sys
+from pathlib import Path
 
 from harness import ROOT
 
 TOOLS = ROOT / ".tools"
+# A minor version, such as 1.30. If it is set, no other Kubernetes will do.
+ASKED_VERSION = os.environ.get("PODFIT_TEST_KUBERNETES", "")
 
-_PREFIX = TOOLS / "kubernetes"
-_PACKAGES = (
-    "kubernetes-server=1.34",
-    "kubernetes-client=1.34",
-    "kubernetes-helm",
-    "etcd",
-)
+_DEFAULT_VERSION = "1.34"
+_FROM_PROMETHEUS = ("prometheus", "promtool")
 
 
 class MissingProgramError(Exception):
-    pass
+    """The tests that need the program may be skipped."""
 
 
-def _find(name):
-    folders = (os.environ.get("KUBEBUILDER_ASSETS"), _PREFIX / "bin", TOOLS, os.environ["PATH"])
+def _find(name: str, *folders: Path | str | None) -> str | None:
     return shutil.which(name, path=os.pathsep.join(str(folder) for folder in folders if folder))
 
 
-def _install():
+def _from_conda_forge(name: str, prefix: Path, *packages: str) -> str | None:
     installer = shutil.which("micromamba") or shutil.which("conda")
-    if installer and not (_PREFIX / "bin").exists():
-        print(f"Installing a control plane from conda-forge into {_PREFIX}", file=sys.stderr)
+    if installer and not (prefix / "bin").exists():
+        print(f"Installing {', '.join(packages)} from conda-forge into {prefix}", file=sys.stderr)
         options = ["--yes", "--quiet", "--override-channels", "--channel", "conda-forge"]
-        command = [installer, "create", *options, "--prefix", _PREFIX, *_PACKAGES]
+        command = [installer, "create", *options, "--prefix", str(prefix), *packages]
         subprocess.run(command, stdout=sys.stderr, check=False)
+    return _find(name, prefix / "bin")
 
 
-def program(name):
-    if name == "promtool":
+def _control_plane(version: str) -> tuple[str, ...]:
+    return f"kubernetes-server={version}", f"kubernetes-client={version}", "kubernetes-helm", "etcd"
+
+
+def _of_asked_version(name: str) -> str:
+    prefix = TOOLS / f"kubernetes-{ASKED_VERSION}"
+    if found := _from_conda_forge(name, prefix, *_control_plane(ASKED_VERSION)):
+        return found
+    raise RuntimeError(f"micromamba or conda did not install {name} for Kubernetes {ASKED_VERSION}")
+
+
+def program(name: str) -> str:
+    if name in _FROM_PROMETHEUS:
+        found = _find(name, TOOLS, os.environ["PATH"])
         advice = "it comes with Prometheus"
+    elif ASKED_VERSION:
+        return _of_asked_version(name)
     else:
+        prefix = TOOLS / "kubernetes"
+        folders = os.environ.get("KUBEBUILDER_ASSETS"), prefix / "bin", TOOLS, os.environ["PATH"]
+        found = _find(name, *folders)
+        found = found or _from_conda_forge(name, prefix, *_control_plane(_DEFAULT_VERSION))
         advice = "set KUBEBUILDER_ASSETS to its folder, or install micromamba or conda to fetch it"
-        if not _find(name):
-            _install()
-    if found := _find(name):
+    if found:
         return found
     raise MissingProgramError(f"{name} is not on PATH: {advice}")
 
