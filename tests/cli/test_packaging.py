@@ -1,32 +1,14 @@
-import shutil
-import subprocess
-import sys
 import sysconfig
 
-from harness import EXAMPLES, ROOT
+from harness import EXAMPLES
 from harness.objects import SPOT, pod, review
 from harness.server import Server
-
-
-def run(*command, **options):
-    return subprocess.run(
-        list(map(str, command)), capture_output=True, text=True, check=True, **options
-    )
+from tests.support.packaging import install_wheel, run
 
 
 def test_a_built_wheel_works_outside_the_checkout(tmp_path):
-    source, environment = tmp_path / "source", tmp_path / "venv"
-    shutil.copytree(ROOT / "webhook", source / "webhook")
-    for name in ("pyproject.toml", "README.md", "LICENSE"):
-        shutil.copy(ROOT / name, source)
-    run(sys.executable, "-m", "hatchling", "build", "--target", "wheel", cwd=source)
-    run(sys.executable, "-m", "venv", "--without-pip", environment)
+    environment = install_wheel(tmp_path)
     python = environment / "bin" / "python"
-    (wheel,) = source.glob("dist/*.whl")
-    run(
-        sys.executable, "-m", "pip", "--python", python, "install", "--no-deps", "--no-index", wheel
-    )
-    shutil.rmtree(source)
     # The dependencies are borrowed. A .pth file's own .pth files are not read, so the checkout
     # stays out of reach.
     (packages,) = environment.glob("lib/*/site-packages")

@@ -2,24 +2,14 @@
 
 import json
 import sys
-from pathlib import Path
-from urllib.parse import urlsplit
 
 import pytest
 
 from harness import wait_until
-from harness.installation import HOME, Installation
+from harness.installation import Installation
 from harness.objects import SPOT, pod, policy
 from harness.plane import ControlPlane
-
-# The kubelet mounts the token and the CA at a path that a test may not write to.
-AS_IN_A_POD = """
-import sys
-from kubernetes.config import incluster_config as mounted
-from webhook.cli.main import main
-mounted.SERVICE_TOKEN_FILENAME, mounted.SERVICE_CERT_FILENAME = sys.argv.pop(1), sys.argv.pop(1)
-main()
-"""
+from tests.support.in_a_pod import command_in_a_pod
 
 
 @pytest.fixture
@@ -37,17 +27,8 @@ def installation(need, tmp_path, write):
         yield made
 
 
-def test_a_replica_works_with_a_pod_s_credentials(installation, write):
-    config = json.loads(Path(installation.plane.account_kubeconfig(HOME, "podfit")).read_text())
-    cluster, user = config["clusters"][0]["cluster"], config["users"][0]["user"]
-    address = urlsplit(cluster["server"])
-    environment = (
-        f"KUBERNETES_SERVICE_HOST={address.hostname}",
-        f"KUBERNETES_SERVICE_PORT={address.port}",
-    )
-    mounted = write("token", user["token"]), cluster["certificate-authority"]
-    command = ["env", "-u", "KUBECONFIG", *environment, sys.executable, "-c", AS_IN_A_POD, *mounted]
-    installation.start_replicas(command=command)
+def test_a_replica_works_with_a_pod_s_credentials(installation):
+    installation.start_replicas(command=command_in_a_pod(installation.plane, sys.executable))
     installation.set_policy(policy(nap={}))
     assert installation.dry_run(pod(gpus=1)).status == 403
     assert installation.doctor() == (0, [])
