@@ -2,11 +2,19 @@ PYTHON ?= python3
 VENV := .venv
 BIN := $(VENV)/bin
 READY := $(VENV)/ready
+DEMO := .tools/demo
+TESTS := tests
 
-.PHONY: help install demo playground test lint format manifests bench lock clean
+OLDEST_KUBERNETES := 1.30
+NEWEST_PYTHON := 3.15
+# What depends most on the version of Kubernetes.
+OLDEST_TESTS := $(addprefix tests/cluster/test_,kubectl.py helm.py podfit_down.py not_called.py) \
+	$(wildcard tests/cluster/test_monitor*.py tests/cluster/test_upgrade.py)
+
+.PHONY: help install demo playground test test-oldest test-newest lint format manifests bench lock clean
 
 help: ## List the targets
-	@grep -E '^[a-z]+:.*##' Makefile | sed -E 's/:.*## /\t/' | expand -t 14
+	@grep -E '^[a-z-]+:.*##' Makefile | sed -E 's/:.*## /\t/' | expand -t 14
 
 install: $(READY) ## Make the virtual environment, with podfit in .venv/bin
 
@@ -17,14 +25,28 @@ $(READY): pyproject.toml requirements.txt requirements-dev.txt
 	$(BIN)/python -m compileall -q webhook
 	touch $@
 
-demo: $(READY) ## Send the examples to the real server, over TLS
-	@$(BIN)/python -m tools.demo
+$(DEMO)/ready: pyproject.toml requirements.txt requirements-demo.txt
+	$(PYTHON) -m venv $(DEMO)
+	$(DEMO)/bin/pip install --quiet --no-compile -r requirements-demo.txt
+	$(DEMO)/bin/pip install --quiet --no-deps --editable .
+	touch $@
+
+demo: $(DEMO)/ready ## Send the examples to the real server, over TLS
+	@$(DEMO)/bin/python -m tools.demo
 
 playground: $(READY) ## Start a local control plane with podfit registered
 	@$(BIN)/python -m tools.playground
 
 test: $(READY) ## Run every test
-	$(BIN)/pytest
+	$(BIN)/pytest $(TESTS)
+
+test-oldest: $(READY) ## Run the kubectl and install tests on the oldest Kubernetes
+	PODFIT_TEST_KUBERNETES=$(OLDEST_KUBERNETES) $(BIN)/pytest $(OLDEST_TESTS)
+
+test-newest: ## Run the tests that need no cluster on the newest Python
+	python=$$($(PYTHON) -m harness.programs python$(NEWEST_PYTHON)) && \
+		$(MAKE) test PYTHON="$$python" VENV=.tools/venv$(NEWEST_PYTHON) \
+		TESTS="tests/unit tests/cli tests/server"
 
 lint: $(READY) ## Run ruff, mypy and import-linter
 	$(BIN)/ruff check .
@@ -40,7 +62,7 @@ manifests: $(READY) ## Render the chart's list of kinds, and manifests/install.y
 	$(BIN)/python -m tools.chart_kinds > manifests/chart/files/kinds.yaml
 	helm=$$($(BIN)/python -m harness.programs helm) && \
 		"$$helm" template podfit manifests/chart --namespace podfit-system \
-		--kube-version 1.30.0 --set createNamespace=true > manifests/install.yaml
+		--kube-version $(OLDEST_KUBERNETES).0 --set createNamespace=true > manifests/install.yaml
 
 bench: $(READY) ## Run the benchmarks (needs Linux, wrk and two cores)
 	$(BIN)/pip install --quiet -r benchmarks/requirements.txt
@@ -49,8 +71,11 @@ bench: $(READY) ## Run the benchmarks (needs Linux, wrk and two cores)
 lock: ## Pin the dependencies again (needs uv)
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
 		pyproject.toml -o requirements.txt
+	grep -o 'hatchling==[0-9.]*' pyproject.toml | \
+		uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
+		- -o requirements-build.txt
 	uv pip compile --quiet --universal --python-version 3.11 --no-header --no-annotate \
-		pyproject.toml --extra dev -c requirements.txt -o requirements-dev.txt
+		pyproject.toml --extra dev -c requirements.txt -c requirements-build.txt -o requirements-dev.txt
 
 clean: ## Remove all that the other targets made
 	rm -rf $(VENV) .tools certs/*.crt certs/*.key

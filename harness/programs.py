@@ -14,6 +14,7 @@ ASKED_VERSION = os.environ.get("PODFIT_TEST_KUBERNETES", "")
 
 _DEFAULT_VERSION = "1.34"
 _FROM_PROMETHEUS = ("prometheus", "promtool")
+_NEEDING_NO_CLUSTER = {"actionlint": ("actionlint", "shellcheck"), "python3.15": ("python=3.15",)}
 
 
 class MissingProgramError(Exception):
@@ -49,6 +50,9 @@ def program(name: str) -> str:
     if name in _FROM_PROMETHEUS:
         found = _find(name, TOOLS, os.environ["PATH"])
         advice = "it comes with Prometheus"
+    elif packages := _NEEDING_NO_CLUSTER.get(name):
+        found = _from_conda_forge(name, TOOLS / name, *packages) or shutil.which(name)
+        advice = "install it, or micromamba or conda to fetch it"
     elif ASKED_VERSION:
         return _of_asked_version(name)
     else:
