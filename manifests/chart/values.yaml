@@ -1,5 +1,5 @@
 image:
-  # No image is published: build one, push it, and name it here.
+  # A released chart names its image here. From a clone, build one, push it, and name it.
   repository: podfit
   # Defaults to the chart's appVersion. A digest wins over the tag.
   tag: ""
