@@ -17,6 +17,9 @@ RUN /opt/build/bin/pip wheel --no-cache-dir --no-deps --no-build-isolation \
 FROM ${BASE}
 COPY --from=build /opt/podfit /opt/podfit
 ENV PATH=/opt/podfit/bin:$PATH
+# The base has no bytecode for the standard library, and a read-only root cannot gain any. The help
+# imports every command, which compiles what they use, and nearly halves the time of a start.
+RUN podfit --help > /dev/null
 # A number, so that Kubernetes can verify runAsNonRoot.
 USER 65532:65532
 EXPOSE 10250
