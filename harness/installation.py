@@ -39,8 +39,8 @@ class Installation:
         self.stop_replicas()
         self.balancer.close()
 
-    def apply_manifest(self, failure_policy="Fail"):
-        self.plane.kubectl("apply", "-f", INSTALL)
+    def apply_manifest(self, failure_policy="Fail", manifest=INSTALL):
+        self.plane.kubectl("apply", "-f", manifest)
         self.set_failure_policy(failure_policy)
         self.route_to(self.balancer.port)
 

@@ -1,30 +1,53 @@
 import subprocess
-from pathlib import Path
 
 import pytest
 
-RULES = Path(__file__).parents[2] / "manifests/chart/files/alerts.yaml"
+from harness import CHART
+
+RULES = [str(CHART / "files" / name) for name in ("alerts.yaml", "monitor-alerts.yaml")]
 FAILED_OPEN = 'apiserver_admission_webhook_fail_open_count{name="mutate.podfit.dev"}'
 ALL, PROMPT = (f'podfit_event_loop_lag_seconds_bucket{{le="{le}"}}' for le in ("+Inf", "1.0"))
 
 
-@pytest.mark.parametrize(
-    ("alert", "series", "fires"),
-    [
-        ("PodfitSlow", {ALL: "0+600x30", PROMPT: "0+600x30"}, False),
-        ("PodfitSlow", {ALL: "0+600x30", PROMPT: "0+600x27 16799+600x2"}, True),
-        ("PodfitFailingOpen", {FAILED_OPEN: "7x27 245x2"}, True),
-        ("PodfitFailingOpen", {FAILED_OPEN: "_x28 238x2"}, True),
-        ("PodfitFailingOpen", {FAILED_OPEN: "7x27 8x2"}, False),
-        ("PodfitFailingOpen", {FAILED_OPEN: "238x30"}, False),
-        ("PodfitFailingOpen", {FAILED_OPEN: "238x10 _x15 238x4"}, False),
-    ],
-    ids=["prompt", "one stall", "burst", "first burst", "one failure", "old burst", "scrape gap"],
-)
-def test_overload_raises_an_alert(need, write, alert, series, fires):
+AGE = 'podfit_stuck_oldest_seconds{{namespace="a",rule="b",state="{}"}}'.format
+SIZE, PROVISIONED = (f'podfit_limit_{x}{{limit="a",resource="b"}}' for x in ("size", "provisioned"))
+WAITING = 'podfit_stuck_pods{state="waiting"}'
+CURRENT, REFUSED = "podfit_monitor_current", 'podfit_repairs_total{result="failed"}'
+
+# Each series has one value a minute, and the alert is read at minute 90.
+SCENARIOS = {
+    "prompt": ("PodfitSlow", {ALL: "0+600x90", PROMPT: "0+600x90"}, False),
+    "one stall": ("PodfitSlow", {ALL: "0+600x90", PROMPT: "0+600x87 52799+600x2"}, True),
+    "burst": ("PodfitFailingOpen", {FAILED_OPEN: "7x87 245x2"}, True),
+    "first burst": ("PodfitFailingOpen", {FAILED_OPEN: "_x88 238x2"}, True),
+    "one failure": ("PodfitFailingOpen", {FAILED_OPEN: "7x87 8x2"}, False),
+    "old burst": ("PodfitFailingOpen", {FAILED_OPEN: "238x90"}, False),
+    "scrape gap": ("PodfitFailingOpen", {FAILED_OPEN: "238x70 _x15 238x4"}, False),
+    "never": ("PodfitPodCanNeverRun", {AGE("never"): "_x70 0+60x20"}, True),
+    "never, but new": ("PodfitPodCanNeverRun", {AGE("never"): "_x80 0+60x10"}, False),
+    "only waiting": ("PodfitPodCanNeverRun", {AGE("waiting"): "0+60x90"}, False),
+    "used up": ("PodfitLimitUsedUp", {SIZE: "4x90", PROVISIONED: "4x90", WAITING: "1x90"}, True),
+    "nobody waits": ("PodfitLimitUsedUp", {SIZE: "4x90", PROVISIONED: "4x90"}, False),
+    "lately": (
+        "PodfitLimitUsedUp",
+        {SIZE: "4x90", PROVISIONED: "2x45 4x45", WAITING: "1x90"},
+        False,
+    ),
+    "no GPUs": ("PodfitLimitUsedUp", {SIZE: "0x90", PROVISIONED: "0x90", WAITING: "1x90"}, False),
+    "monitor at work": ("PodfitMonitorDown", {CURRENT: "1x90"}, False),
+    "monitor gone": ("PodfitMonitorDown", {CURRENT: "1x60"}, True),
+    "monitor blind": ("PodfitMonitorDown", {CURRENT: "1x60 0x30"}, True),
+    "one refusal": ("PodfitRepairsFailing", {REFUSED: "0x74 1x16"}, False),
+    "refusals": ("PodfitRepairsFailing", {REFUSED: "0x60 1+1x30"}, True),
+}
+
+
+@pytest.mark.parametrize("name", SCENARIOS)
+def test_an_alert_fires_only_when_it_should(need, write, name):
+    alert, series, fires = SCENARIOS[name]
     firing = {
         "expr": f'count(ALERTS{{alertname="{alert}",alertstate="firing"}})',
-        "eval_time": "30m",
+        "eval_time": "90m",
         "exp_samples": [{"labels": "{}", "value": 1}] if fires else [],
     }
     scenario = {
@@ -32,6 +55,6 @@ def test_overload_raises_an_alert(need, write, alert, series, fires):
         "input_series": [{"series": name, "values": values} for name, values in series.items()],
         "promql_expr_test": [firing],
     }
-    file = write("test.yaml", {"rule_files": [str(RULES)], "tests": [scenario]})
+    file = write("test.yaml", {"rule_files": RULES, "tests": [scenario]})
     done = subprocess.run([need("promtool"), "test", "rules", file], capture_output=True, text=True)
     assert done.returncode == 0, done.stdout + done.stderr

@@ -9,7 +9,15 @@ import yaml
 
 from harness import CHART, INSTALL, ROOT, wait_until
 from harness.certificates import write_certificates
-from harness.installation import CONFIG_MAP, HOME, REGISTRATIONS, SECRET, Installation
+from harness.installation import (
+    CONFIG_MAP,
+    HOME,
+    LEASE,
+    MONITOR,
+    REGISTRATIONS,
+    SECRET,
+    Installation,
+)
 from harness.objects import node, pod, policy
 from tools.chart_kinds import render
 from webhook.certificates import x509
@@ -24,9 +32,18 @@ def helm(need, plane):
     return run
 
 
-def rendered(helm, *settings):
+def everything(helm, *settings):
     text = helm("template", *(f"--set={setting}" for setting in settings)).stdout
-    return {found["kind"]: found for found in yaml.safe_load_all(text) if found}
+    return [found for found in yaml.safe_load_all(text) if found]
+
+
+def rendered(helm, *settings):
+    """The webhook's objects, by kind."""
+    return {x["kind"]: x for x in everything(helm, *settings) if not is_the_monitor_s(x)}
+
+
+def is_the_monitor_s(found):
+    return found["metadata"]["labels"]["app.kubernetes.io/name"] == MONITOR
 
 
 def test_install_yaml_is_what_the_chart_renders(helm):
@@ -40,7 +57,7 @@ def test_check_reads_what_kustomize_and_helm_build(helm, plane, podfit, write):
     arguments = "check", "--policy", write("policy.yaml", policy(nap={})), "-"
     for built in (plane.kubectl("kustomize", ROOT / "manifests"), helm("template")):
         done = podfit(*arguments, stdin=built.stdout)
-        assert done.stdout == "1 workload: 0 denied, 0 with warnings\n"
+        assert done.stdout == "2 workloads: 0 denied, 0 with warnings\n"
 
 
 def test_the_chart_s_kinds_are_those_of_the_tables():
@@ -59,7 +76,9 @@ def test_fail_leaves_the_policy_s_own_webhook_open(helm):
     assert [webhook["failurePolicy"] for webhook in webhooks] == ["Fail", "Ignore"]
 
 
-@pytest.mark.parametrize("setting", ["failurePolicy=Closed", "replica=3", "readers=team"])
+@pytest.mark.parametrize(
+    "setting", ["failurePolicy=Closed", "replica=3", "readers=team", "monitor.repiar=false"]
+)
 def test_the_values_schema_refuses_a_mistake(helm, setting):
     assert "schema" in helm("template", f"--set={setting}", check=False).stderr
 
@@ -94,6 +113,55 @@ def test_the_alerts_pass_promtool_and_fire(helm, need, plane, write):
     assert objects["ServiceMonitor"]["spec"]["endpoints"][0]["scheme"] == "https"
 
 
+def test_without_the_monitor_none_of_its_rights_is_rendered(helm):
+    options = "readers={a}", "alerts.enabled=true", "serviceMonitor.enabled=true"
+    with_it, without = (
+        everything(helm, *options, f"monitor.enabled={x}") for x in ("true", "false")
+    )
+    for word in (MONITOR, "podfit_monitor", "usage", "leases", "ValidatingAdmissionPolicy"):
+        assert word in json.dumps(with_it)
+        assert word not in json.dumps(without)
+    assert on_pods(without) == set()
+
+
+def test_without_repair_the_monitor_may_only_read_pods(helm):
+    objects = everything(helm, "monitor.repair=false")
+    assert on_pods(objects) == {"list", "watch"}
+    assert "--no-repair" in json.dumps(objects)
+    assert "ValidatingAdmissionPolicy" not in json.dumps(objects)
+
+
+def test_the_monitor_may_read_the_extra_kinds(helm):
+    objects = everything(helm, "extraKinds[0].apiVersion=example.com/v1,extraKinds[0].plural=farms")
+    (role,) = (x for x in objects if x["kind"] == "ClusterRole" and is_the_monitor_s(x))
+    farms = {"apiGroups": ["example.com"], "resources": ["farms"], "verbs": ["list", "watch"]}
+    assert farms in role["rules"]
+    assert "farms.example.com" in role["rules"][-1]["resourceNames"]
+
+
+def test_values_that_are_reused_from_the_first_release_still_render(helm):
+    objects = everything(helm, "monitor=null", "dashboard=null", "alerts.enabled=true")
+    assert [x["metadata"]["name"] for x in objects if x["kind"] == "Deployment"] == ["podfit"]
+
+
+def on_pods(objects):
+    rules = (rule for x in objects if x["kind"].endswith("Role") for rule in x["rules"])
+    return {verb for rule in rules if "pods" in rule["resources"] for verb in rule["verbs"]}
+
+
+def left_behind(plane):
+    """Of every kind. Events expire, and no garbage collector runs here to remove what is owned."""
+    kinds = set(plane.kubectl("api-resources", "--verbs=list", "-o", "name").stdout.split())
+    kinds -= {"events", "events.events.k8s.io", "namespaces", "componentstatuses"}
+    found = json.loads(plane.kubectl("get", ",".join(kinds), "-A", "-o", "json").stdout)["items"]
+    own = (
+        x for x in found if "podfit" in x["metadata"]["name"] + x["metadata"].get("namespace", "")
+    )
+    return [
+        (x["kind"], x["metadata"]["name"]) for x in own if "ownerReferences" not in x["metadata"]
+    ]
+
+
 def test_install_upgrade_and_uninstall(helm, plane):
     restricted = {"pod-security.kubernetes.io/enforce": "restricted"}
     plane.request("POST", "/api/v1/namespaces", {"metadata": {"name": HOME, "labels": restricted}})
@@ -102,14 +170,17 @@ def test_install_upgrade_and_uninstall(helm, plane):
     assert "podfit import" in helm("install").stdout
 
     def nodes():
-        return sorted(found["spec"].get("nodeName", "") for found in plane.pods(HOME))
+        pods = sorted(plane.pods(HOME), key=is_the_monitor_s)
+        return [found["spec"].get("nodeName", "") for found in pods]
 
-    wait_until(lambda: len(nodes()) == 2 and all(nodes()), "Pod Security to admit the pods")
-    assert nodes() == ["large", "small"]
+    wait_until(lambda: len(nodes()) == 3 and all(nodes()), "Pod Security to admit the pods")
+    assert sorted(nodes()[:2]) == ["large", "small"]
     with Installation(plane) as installation:
         installation.route_to(installation.balancer.port)
         installation.start_replicas()
+        installation.start_monitor()
         installation.set_policy(policy(nap={}))
+        wait_until(lambda: plane.call("GET", LEASE)["spec"])
         before = [plane.call("GET", path)["data"] for path in (CONFIG_MAP, SECRET)]
         plane.call("DELETE", SECRET)
         wait_until(lambda: plane.request("GET", SECRET).body.get("data"))
@@ -120,7 +191,8 @@ def test_install_upgrade_and_uninstall(helm, plane):
         assert installation.dry_run(pod(gpus=1)).status == 403
 
         helm("uninstall")
-        assert [plane.request("GET", path).status for path in (*REGISTRATIONS, SECRET)] == [404] * 3
+        wait_until(lambda: "cannot publish" in installation.monitor.log_file.read_text())
+        assert left_behind(plane) == []
     wait_until(lambda: installation.dry_run(pod(gpus=1)).status == 201)
 
 

@@ -115,11 +115,10 @@ def test_a_reader_learns_why_it_waits_but_not_for_whom(full, plane, need):
     def explained():
         arguments = "explain", "job/mine", "-n", "speech", "-o", "json"
         done = full.podfit(*arguments, kubeconfig=kubeconfig)
-        print(done.stdout, done.stderr)
-        found = json.loads(done.stdout or "{}")
-        return found if found.get("pending") else None
+        results = json.loads(done.stdout)["results"] if done.stdout else []
+        return next((result for result in results if result["pending"]), None)
 
-    found = wait_until(explained, seconds=5)
+    found = wait_until(explained)
     assert (found["state"], found["rule"]) == ("waiting", "busy")
     assert "all 4 nvidia-l4 are held" in found["message"]
     assert "vision" not in json.dumps(found)

@@ -262,8 +262,8 @@ def test_gpus_held_by_another_namespace(case):
     title, *lines = case.run("explain", "deploy/subject").stdout.splitlines()
     assert title.startswith(f"Deployment/subject in {case.namespace}: 2 pods without a node, for ")
     assert lines[:2] == [
-        "  ✗ NAP: all 4 nvidia-l4 of the limit are provisioned",
-        f"  ✗ Node {case.namespace}-gpu: 0 of 4 GPUs free; {other}/Deployment/serve holds 4",
+        "  ✗ NAP: the limit of 4 nvidia-l4 is reached",
+        f"  ✗ Node {case.namespace}-gpu: 0 of 4 GPUs free ({other}/Deployment/serve holds 4)",
     ]
 
 

@@ -69,7 +69,7 @@ def test_a_warning_names_other_namespaces_only_if_the_policy_says_so():
     subject, capacity = pod(gpus=1), [GPU_NODE, holder()]
     assert "0 of 4 GPUs free (held by 1 namespace)" in message(subject, NAP, capacity)
     named = message(subject, {**NAP, "showHolders": True}, capacity)
-    assert "all 4 nvidia-l4 of the limit are provisioned" in named
+    assert "the limit of 4 nvidia-l4 is reached" in named
     assert "vision/Deployment/serve holds 4" in named
 
 

@@ -6,7 +6,7 @@ from webhook.capacity.occupancy import Occupancy
 from webhook.capacity.source import Limit, NodeType
 from webhook.engine import phrases
 from webhook.engine.counting import node_charge, pods_per_node
-from webhook.engine.crowding import Full, crowded
+from webhook.engine.crowding import Full, crowded, in_words
 from webhook.engine.resolve import admitted_role
 from webhook.engine.snapshot import Snapshot
 from webhook.model.budget import spend
@@ -14,21 +14,18 @@ from webhook.model.demand import Demand, Pod, Workload
 from webhook.model.findings import Problem, Rule
 from webhook.model.quantity import UNIT, format_amount
 from webhook.model.resources import NODES, is_accelerator
-from webhook.model.text import listing
+from webhook.model.text import listing, plural
+
+_SOURCES_SHOWN = 3
 
 
 def busy_problems(workload: Workload, snapshot: Snapshot) -> Iterator[Problem]:
     for demand in (demand for demand in workload.demands if demand.most):
         if full := what_is_full(demand, workload, snapshot):
             shown = full if snapshot.policy.show_holders else map(Full.without_names, full)
-            parts = (
-                f"{x.source}: {x.amounts}"
-                + (f" ({x.holders or x.holder_count})" if x.holder_count else "")
-                for x in shown
-            )
             yield Problem(
                 Rule.BUSY,
-                f"{demand.prefix}the pod could run, but not now. {'; '.join(parts)}",
+                f"{demand.prefix}the pod could run, but not now. {in_words(shown)}",
                 fix="Wait for other pods to end, or ask an administrator for more room.",
             )
 
@@ -62,6 +59,8 @@ def what_is_full(demand: Demand, workload: Workload, snapshot: Snapshot) -> list
         texts = (_used_up(limit, need, occupancy) for limit, need in used_up.items())
         full += [Full(result.source, listing(texts))] if used_up else []
     nodes = crowded(pod, workload, survey.selection, live, occupancy, snapshot)
+    if more := full[_SOURCES_SHOWN:]:
+        full[_SOURCES_SHOWN:] = [Full(plural(len(more), "more source"), "no new node either")]
     return [] if nodes is None else full + nodes
 
 

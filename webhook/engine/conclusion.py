@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from typing import NamedTuple
 
 from webhook.engine import signals
-from webhook.engine.crowding import Full
+from webhook.engine.crowding import Full, in_words
 from webhook.engine.scheduler_words import unmodelled_causes, without_preemption
 from webhook.engine.waiting import Waiting
 from webhook.model.demand import Workload
@@ -13,6 +13,7 @@ from webhook.model.findings import Grade, Outlook, Problem, Rule
 from webhook.model.text import listing
 
 STUCK = (Outlook.NEVER, Outlook.PARTIAL)
+_FULL_SHOWN = 4
 
 
 class Conclusion(NamedTuple):
@@ -108,8 +109,7 @@ def _busy(known: Evidence) -> Conclusion | None:
         return None
     if known.is_surging and (stall := raised.get(Rule.ROLLOUT_STALL)):
         return Conclusion("waiting", stall.cause, stall.rule, full)
-    message = listing((f"{x.source}: {x.text}" for x in full), most=2)
-    return Conclusion("waiting", message, Rule.BUSY, full)
+    return Conclusion("waiting", in_words(full[:_FULL_SHOWN]), Rule.BUSY, full)
 
 
 def _delayed(known: Evidence) -> Conclusion | None:

@@ -1,6 +1,6 @@
 """Whether the Nodes that could hold a pod have room for it now: by their Pods, or by a summary."""
 
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.capacity.occupancy import Occupancy, Shortage, shapes_of
@@ -32,10 +32,14 @@ class Full(NamedTuple):
     @property
     def text(self) -> str:
         who = self.holders or self.holder_count
-        return f"{self.amounts}; {who}" if who else self.amounts
+        return f"{self.amounts} ({who})" if who else self.amounts
 
     def without_names(self) -> "Full":
         return self._replace(holders="")
+
+
+def in_words(full: Iterable[Full]) -> str:
+    return "; ".join(f"{x.source}: {x.text}" for x in full)
 
 
 def crowded(

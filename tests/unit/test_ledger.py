@@ -1,0 +1,44 @@
+from webhook.monitor.ledger import SETTLE_SECONDS, Ledger
+
+
+class Books:
+    def __init__(self, first_delay=0, cost=0):
+        self.now, self.asked, self._cost = 0, [], cost
+        self._ledger = Ledger(30, first_delay, lambda: self.now)
+
+    def at(self, seconds, **versions):
+        def answer(key):
+            self.asked.append(key)
+            self.now += self._cost
+            return 1 / versions[key]
+
+        self.now = seconds
+        return self._ledger.update(versions, answer)
+
+
+def test_an_answer_is_made_again_once_it_is_old_or_a_change_has_settled():
+    books = Books()
+    assert books.at(0, a=1) == books.at(9, a=1) == books.at(10, a=2) == {"a": 1}
+    assert books.at(10 + SETTLE_SECONDS, a=2) == books.at(40, a=2) == {"a": 0.5}
+    assert len(books.asked) == 2
+    books.at(50, a=2)
+    assert len(books.asked) == 3
+    assert books.at(51) == {}
+
+
+def test_a_subject_that_keeps_changing_is_still_answered():
+    books = Books(first_delay=SETTLE_SECONDS)
+    answered = [bool(books.at(second, a=second + 1)) for second in range(SETTLE_SECONDS + 1)]
+    assert answered == [False] * SETTLE_SECONDS + [True]
+
+
+def test_costly_answers_take_turns_and_a_new_subject_goes_first():
+    books, backlog = Books(cost=1), dict.fromkeys("abc", 1)
+    books.at(0, **backlog)
+    for second in (40, 42, 44, 46):
+        books.at(second, **backlog, new=1)
+    assert books.asked == ["a", "new", "b", "c", "a"]
+
+
+def test_one_failure_leaves_the_other_answers():
+    assert Books().at(0, bad=0, good=1) == {"good": 1}
