@@ -13,6 +13,7 @@ _WARNING_LENGTH = 256
 _WARNINGS_LENGTH = 4096
 # Ten times the depth of any real workload.
 _MAX_DEPTH = 500
+_NESTED = (dict, list)
 _SENTENCE_END = re.compile(r"(?<=[.?]) ")
 
 
@@ -97,14 +98,15 @@ def read_request(body: bytes) -> Request:
         raise NotAReviewError(f"the body is not an AdmissionReview v1: {error!s:.200}") from None
 
 
-def _check_depth(level: list[Any]) -> None:
+def _check_depth(roots: list[Any]) -> None:
     """The decoder's own limit depends on the version of Python."""
+    level: list[Any] = [roots]
     for _ in range(_MAX_DEPTH):
         level = [
             child
             for value in level
-            if isinstance(value, dict | list)
             for child in (value.values() if isinstance(value, dict) else value)
+            if child and isinstance(child, _NESTED)
         ]
         if not level:
             return
