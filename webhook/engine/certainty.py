@@ -14,6 +14,8 @@ from webhook.model.text import listing
 
 def gaps(pod: Pod, match: Match, node_type: NodeType) -> list[str]:
     """What the pod needs, and podfit does not know of these nodes."""
+    if node_type.room.keys() >= pod.requests.keys() and not (match.assumed or match.hoped_for):
+        return []
     names = [*(name for name in pod.requests if name not in node_type.room), *match.assumed]
     return [f"its {name}" for name in names] + [
         f"whether {t} gets tolerated" for t in match.hoped_for

@@ -49,10 +49,11 @@ def pods_per_node(node_type: NodeType, requests: Mapping[str, int]) -> int:
     room = node_type.room
     most = room[PODS] // UNIT if PODS in room else UNBOUNDED
     for resource, amount in requests.items():
-        if resource in room and room[resource] // amount < most:
+        if resource in room:
             if room[resource] < amount:
                 return 0
-            most = room[resource] // amount
+            if (fitting := room[resource] // amount) < most:
+                most = fitting
     return most
 
 
@@ -83,10 +84,9 @@ def slot_for(
 
 def runs_alone(node_type: NodeType, requests: Mapping[str, int], count: int, per_node: int) -> bool:
     """Whether this one node type is sure to run all the pods. Nearly every request ends here."""
-    per_node = min(per_node, pods_per_node(node_type, requests))
-    if not per_node:
+    if not (per_node and (fitting := pods_per_node(node_type, requests))):
         return False
-    nodes = -(-count // per_node)
+    nodes = -(-count // (fitting if fitting < per_node else per_node))
     if nodes <= node_type.standing:
         return True
     for limit in node_type.limits:
@@ -127,7 +127,8 @@ def _identity(slot: Slot) -> Hashable:
 
 
 def _count(slots: Sequence[Slot]) -> Count:
-    pods, limits = 0, list[Limit]()
+    pods = 0
+    limits: list[Limit] = []
     spend(3 * len(slots))
     under: dict[Limit, list[int]] = {}
     for position, slot in enumerate(slots):

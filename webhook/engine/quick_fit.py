@@ -48,24 +48,31 @@ def _place(pod: Pod, survey: Survey, count: int, used: Counter[Hashable]) -> boo
             each = min(per_node, pods_per_node(node_type, pod.requests))
             if not each or gaps(pod, match, node_type):
                 continue
-            charges = list(_charges(node_type, pod, count, -(-count // each)))
             spend(5)
-            if all(used[key] + amount <= most for key, amount, most in charges):
-                used.update({key: amount for key, amount, _ in charges})
+            if (charges := _charges(node_type, pod, count, -(-count // each), used)) is not None:
+                used.update(charges)
                 return True
     return False
 
 
 def _charges(
-    node_type: NodeType, pod: Pod, count: int, nodes: int
-) -> Iterator[tuple[Hashable, int, int]]:
-    """What the nodes use up, how much of it, and how much there is."""
+    node_type: NodeType, pod: Pod, count: int, nodes: int, used: Counter[Hashable]
+) -> dict[Hashable, int] | None:
+    """How much the nodes use up of each thing. None if too little of one is left."""
+    charges: dict[Hashable, int] = {}
     if node_type.fixed:
-        yield node_type.key, nodes, node_type.standing
+        if used.get(node_type.key, 0) + nodes > node_type.standing:
+            return None
+        charges[node_type.key] = nodes
     for limit in node_type.limits:
-        size = node_type.size.get(limit.resource)
-        by_pods = count * pod_charge(node_type, limit.resource, pod.requests)
-        yield limit, by_pods if size is None else nodes * size, limit.maximum
+        if (size := node_type.size.get(limit.resource)) is None:
+            amount = count * pod_charge(node_type, limit.resource, pod.requests)
+        else:
+            amount = nodes * size
+        if used.get(limit, 0) + amount > limit.maximum:
+            return None
+        charges[limit] = amount
+    return charges
 
 
 def _per_node(pod: Pod, count: int) -> int:

@@ -82,7 +82,8 @@ class LabelIndex:
         return found
 
     def _union(self, groups: Iterable[_Members]) -> int:
-        mask, positions = 0, list[int]()
+        mask = 0
+        positions: list[int] = []
         for members in groups:
             if isinstance(members, int):
                 mask |= members
