@@ -75,6 +75,7 @@ class PoolMachines:
                 listed,
                 key=lambda t: any(t[1].size.get(x.resource, 0) > x.maximum for x in pool.limits),
             )
+        self._node_types = [node_type for _, node_type in self._listed]
 
     def knows(self, key: str) -> bool:
         cloud = self._cloud
@@ -90,7 +91,11 @@ class PoolMachines:
         table, term = cloud.table(), self._in_table(cloud, both)
         found = table.matching(term)
         spend(10 + len(self._listed) // 20)
-        node_types = [node_type for members, node_type in self._listed if members & found]
+        if found & self._own == self._own:
+            # Most pods rule out none of the pool's machines.
+            node_types = self._node_types
+        else:
+            node_types = [node_type for members, node_type in self._listed if members & found]
         if counts := _numbers(wanted_for(term, cloud.table_prefix + "gpu-count")):
             # The label bounds the cards of a machine whose row does not count them.
             most = dict.fromkeys(GPUS, max(counts) * UNIT)
