@@ -64,10 +64,12 @@ def assess_capacity(workload: Workload, snapshot: Snapshot, found: Assessment) -
 def _likely_fit(
     demands: list[Demand], workload: Workload, snapshot: Snapshot, found: Assessment
 ) -> bool:
-    likely = [(demand, snapshot.likely_survey(demand, workload)) for demand in demands]
-    if len(likely) == 1:
-        return attempt(_QUICK_STEPS, lambda: _fits_quickly(*likely[0], workload, found))
-    return surely_run_together([(d.pod, survey, d.most) for d, survey in likely])
+    if len(demands) == 1:
+        survey = snapshot.likely_survey(demands[0], workload)
+        return attempt(_QUICK_STEPS, lambda: _fits_quickly(demands[0], survey, workload, found))
+    return surely_run_together(
+        [(d.pod, snapshot.likely_survey(d, workload), d.most) for d in demands]
+    )
 
 
 def _settles_it(problem: Problem) -> bool:

@@ -97,7 +97,8 @@ def _assess(workload: Workload, snapshot: Snapshot, context: Context) -> Assessm
 
 
 def _assess_pods(workload: Workload, snapshot: Snapshot, context: Context) -> Assessment:
-    found, own = Assessment([], [*workload.unknown_roles]), list[Problem]()
+    found = Assessment([], [*workload.unknown_roles])
+    own: list[Problem] = []
     facts = snapshot.inventory.facts
     try:
         if facts.tables or facts.unread:

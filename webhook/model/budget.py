@@ -93,10 +93,13 @@ class Memo(Generic[K, V]):
         self.entries: dict[K, tuple[V, int]] = {}
 
     def __call__(self, key: K) -> V:
-        if entry := self.entries.get(key):
-            spend(entry[1])
-            return entry[0]
         budget = _current.get()
+        if entry := self.entries.get(key):
+            # This is `spend`, without a call for each of a review's many hits.
+            budget.left -= entry[1]
+            if budget.left < 0:
+                raise OverBudgetError
+            return entry[0]
         before = budget.left
         value = self._compute(key)
         if self.space.take(self, key, *self._weigh(key, value)):
