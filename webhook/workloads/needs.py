@@ -10,8 +10,10 @@ OLD_CLASS_ANNOTATION = "volume.beta.kubernetes.io/storage-class"
 
 def read_needs(spec: wire.PodSpec, own: Sequence[wire.ClaimTemplate], workload: str) -> Needs:
     """`own` are a StatefulSet's claim templates, which replace the volumes of the same name."""
-    claims, templates = [], [_template(t, f"{_name(t)}-{workload}-") for t in own]
-    replaced = set(map(_name, own))
+    claims, templates, replaced = [], [], set()
+    for template in own:
+        templates.append(_template(template, f"{_name(template)}-{workload}-"))
+        replaced.add(_name(template))
     for volume in spec.volumes or ():
         if volume.persistent_volume_claim and str(volume.name) not in replaced:
             claims.append(volume.persistent_volume_claim.claim_name or "")

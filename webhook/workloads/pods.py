@@ -71,8 +71,11 @@ def _unmodelled(spec: wire.PodSpec) -> str:
         is_harmless = spread.topology_key in (HOSTNAME, ZONE) and not spread.min_domains
         if spread.when_unsatisfiable == "DoNotSchedule" and not is_harmless:
             return "topology spread"
-    ports = (port for container in spec.containers or () for port in container.ports or ())
-    return "host ports" if any(port.host_port for port in ports) else ""
+    for container in spec.containers or ():
+        for port in container.ports or ():
+            if port.host_port:
+                return "host ports"
+    return ""
 
 
 def _selection(

@@ -48,9 +48,7 @@ def read_workload(
         own.metadata if own and own.metadata else wire.convert(root["metadata"], wire.Metadata)
     )
     namespace = metadata.namespace or namespace or DEFAULT_NAMESPACE
-    controller = next(
-        (owner for owner in metadata.owner_references or () if owner.controller), None
-    )
+    controller = _controller(metadata)
     owner_kind = kinds.of(controller.api_version, controller.kind) if controller else None
     workload = Workload(
         ref=Ref(kind.group, kind.name, namespace, metadata.name or metadata.generate_name or ""),
@@ -68,8 +66,16 @@ def read_workload(
         fewest_admitted=_fewest_admitted(metadata),
         uid=str(metadata.uid or ""),
     )
-    workload = _queued(workload, [metadata.labels or {}])
+    if metadata.labels and _is_queued(metadata.labels):
+        workload = _queued(workload, [metadata.labels])
     return workload if own else _with_templates(workload, kind, root)
+
+
+def _controller(metadata: wire.Metadata) -> wire.Owner | None:
+    for owner in metadata.owner_references or ():
+        if owner.controller:
+            return owner
+    return None
 
 
 def _with_templates(workload: Workload, kind: Kind, root: Field) -> Workload:

@@ -1,5 +1,7 @@
 """Node selectors, node affinity and label selectors to requirements."""
 
+from functools import lru_cache
+
 from webhook.documents.errors import FieldPath, UnknownValueError
 from webhook.model.labels import check_key, check_value
 from webhook.model.requirements import Requirement, Term, requirement, term_of
@@ -15,11 +17,17 @@ def _requirement(key: str, operator: str, values: tuple[str, ...]) -> tuple[str,
     return check_key(key), requirement(operator, [check_value(value) for value in values])
 
 
+# Pods repeat the selector of their anti-affinity. Only valid labels are kept, and those are short.
+@lru_cache(maxsize=1024)
+def _equality(key: str, value: str) -> tuple[str, Requirement]:
+    return _requirement(key, "In", (value,))
+
+
 def _equalities(labels: wire.Labels | None, path: FieldPath) -> _Pairs:
     pairs = []
     for key, value in (labels or {}).items():
         try:
-            pairs.append(_requirement(key, "In", (value or "",)))
+            pairs.append(_equality(key, value or ""))
         except ValueError as error:
             raise UnknownValueError((*path, key), str(error)) from None
     return pairs
