@@ -42,6 +42,18 @@ class LeanFlask(flask.Flask):
         has_hooks = self.before_request_funcs or self.url_value_preprocessors
         return super().preprocess_request() if has_hooks else None
 
+    def process_response(self, response: flask.Response) -> flask.Response:
+        """There is no session to save, and no route calls `after_this_request`."""
+        return super().process_response(response) if self.after_request_funcs else response
+
+    def do_teardown_request(self, exc: BaseException | None = None) -> None:
+        if self.teardown_request_funcs:
+            super().do_teardown_request(exc)
+
+    def do_teardown_appcontext(self, exc: BaseException | None = None) -> None:
+        if self.teardown_appcontext_funcs:
+            super().do_teardown_appcontext(exc)
+
 
 class JsonResponse(flask.Response):
     """A 200 answer that becomes a full response only if something, such as a hook, touches it."""
