@@ -40,6 +40,8 @@ def _kind(entry: Field, pod_keys: Collection[str]) -> Kind:
         _roles(_pods(entry["pods"], pod_keys), suspend),
         at="",
         suspend=suspend,
+        # Its roles report a wrong path as unknown.
+        lenient_suspend=True,
     )
 
 

@@ -20,12 +20,16 @@ class Kind:
     # Dotted paths: what `roles` is given, and the flag that stops the pods.
     at: str = "spec"
     suspend: str = "spec.suspend"
+    # True if a `suspend` that cannot be read leaves the object valid: a policy's path may be wrong.
+    lenient_suspend: bool = False
     # The dotted path of the template of the Jobs that it makes, which may be queued or suspended.
     job_template: str = ""
     # The dotted path of the fewest pods, of any roles, that a gang scheduler starts it with.
     gang: str = ""
-    # The dotted path of a strategy like a Deployment's, or like its `rollingUpdate`.
+    # The dotted path of a strategy like a Deployment's.
     strategy: str = ""
+    # True if that strategy holds the settings of `rollingUpdate` itself, and has no default.
+    canary: bool = False
     # The dotted path of the name of the controller that runs it, where that may be another.
     managed_by: str = ""
     # The dotted path of a field that, if set, makes it use pods that are already there.
@@ -203,6 +207,7 @@ BUILT_IN_KINDS = Kinds(
             "rollouts",
             roles.replicated,
             strategy="spec.strategy.canary",
+            canary=True,
             lacks=roles.rollout_reference,
             admitted_apart=True,
             scalable=True,
@@ -210,7 +215,7 @@ BUILT_IN_KINDS = Kinds(
         ),
         _knative("Service", "services", at="spec.template", short_names=("ksvc",)),
         _knative("Configuration", "configurations", at="spec.template"),
-        _knative("Revision", "revisions", at=""),
+        _knative("Revision", "revisions", at="", lenient_suspend=True),
         Kind(
             "kubeflow.org/v1",
             "Notebook",

@@ -58,7 +58,7 @@ def read_workload(
         suspended=not own and _is_suspended(kind, root),
         deleting=metadata.deletion_timestamp is not None,
         judged_owner=owner_kind.name if owner_kind and not owner_kind.only_warns else "",
-        rolling_update=_rolling_update(descend(root, kind.strategy)) if kind.strategy else None,
+        rolling_update=_rolling_update(kind, root) if kind.strategy else None,
         peak=kind.peak(root, namespace) if kind.peak else None,
         resource_version=metadata.resource_version or "",
         controlled=controller is not None,
@@ -142,10 +142,9 @@ def _is_suspended(kind: Kind, root: Field) -> bool:
     try:
         return bool(kind.suspend) and descend(root, kind.suspend).flag()
     except FieldError:
-        if kind.at:
-            raise
-        # A policy's path may be wrong, which its roles report as unknown.
-        return False
+        if kind.lenient_suspend:
+            return False
+        raise
 
 
 def _fewest_admitted(metadata: wire.Metadata) -> int:
@@ -166,11 +165,11 @@ def _elsewhere(kind: Kind, root: Field) -> str:
     return ""
 
 
-def _rolling_update(strategy: Field) -> RollingUpdate | None:
-    is_canary = strategy.path[-1] == "canary"
-    if strategy["type"].text() == "Recreate" or (is_canary and not strategy):
+def _rolling_update(kind: Kind, root: Field) -> RollingUpdate | None:
+    strategy = descend(root, kind.strategy)
+    if strategy["type"].text() == "Recreate" or (kind.canary and not strategy):
         return None
-    settings = strategy if is_canary else strategy["rollingUpdate"]
+    settings = strategy if kind.canary else strategy["rollingUpdate"]
     return RollingUpdate(
         _pods_or_percentage(settings["maxSurge"]), _pods_or_percentage(settings["maxUnavailable"])
     )
