@@ -16,27 +16,39 @@ from webhook.model.labels import GPU_TYPE_LABELS
 from webhook.workloads import kserve, trainer
 from webhook.workloads.autoscalers import group_of
 from webhook.workloads.reader import with_roles
-from webhook.workloads.roles import Role, UnjudgedError
+from webhook.workloads.roles import UnjudgedError
 
-# From a spec, its namespace and the facts: the roles, or None if the other object was not read.
-_Completion: TypeAlias = Callable[[Field, str, Facts], Iterable[Role] | None]
+# Gives the workload with all its pods, or None if the other object was not read.
+_Completion: TypeAlias = Callable[[Workload, Field, Facts, Context], Workload | None]
 
 
-def _train_job(spec: Field, namespace: str, facts: Facts) -> Iterable[Role] | None:
-    named = spec["runtimeRef"]
+def _rollout(workload: Workload, spec: Field, _: Facts, context: Context) -> Workload | None:
+    named = spec["workloadRef"]
+    group, kind = group_of(named["apiVersion"].text()), named["kind"].text()
+    found = context.find(Ref(group, kind, workload.ref.namespace, named["name"].text()))
+    if found is None or len(found.demands) != 1 or not workload.demands:
+        return None
+    pod = found.demands[0].pod
+    return replace(workload, demands=tuple(replace(d, pod=pod) for d in workload.demands))
+
+
+def _train_job(workload: Workload, spec: Field, facts: Facts, _: Context) -> Workload | None:
+    named, namespace = spec["runtimeRef"], workload.ref.namespace
     if named["kind"].text() == kinds.TRAINING_RUNTIME.name:
         runtime = facts.get(kinds.TRAINING_RUNTIME, named["name"].text(), namespace)
     else:
         runtime = facts.get(kinds.CLUSTER_TRAINING_RUNTIME, named["name"].text())
-    return trainer.with_runtime(spec, runtime) if runtime else None
+    return with_roles(workload, list(trainer.with_runtime(spec, runtime))) if runtime else None
 
 
-def _inference_service(root: Field, namespace: str, facts: Facts) -> Iterable[Role] | None:
+def _inference_service(
+    workload: Workload, root: Field, facts: Facts, _: Context
+) -> Workload | None:
     own, shared = kinds.SERVING_RUNTIME, kinds.CLUSTER_SERVING_RUNTIME
-    model = root["spec"]["predictor"]["model"]
+    model, namespace = root["spec"]["predictor"]["model"], workload.ref.namespace
     if name := model["runtime"].text():
         runtime = facts.get(own, name, namespace) or facts.get(shared, name)
-        return kserve.roles(root, runtime) if runtime else None
+        return with_roles(workload, list(kserve.roles(root, runtime))) if runtime else None
     if facts.unread & {own, shared}:
         return None
     # KServe chooses by protocol, version, priority and age. That is no matter if all are alike.
@@ -44,10 +56,11 @@ def _inference_service(root: Field, namespace: str, facts: Facts) -> Iterable[Ro
     found = [r for _, r in offered if model["modelFormat"]["name"].text() in r.formats]
     if not found or any(runtime.pod != found[0].pod for runtime in found):
         return None
-    return kserve.roles(root, found[0])
+    return with_roles(workload, list(kserve.roles(root, found[0])))
 
 
 _COMPLETIONS: dict[tuple[str, str], _Completion] = {
+    ("argoproj.io", "Rollout"): _rollout,
     ("serving.kserve.io", "InferenceService"): _inference_service,
     ("trainer.kubeflow.org", "TrainJob"): _train_job,
 }
@@ -64,24 +77,13 @@ def completed(workload: Workload, facts: Facts, context: Context) -> Workload:
     spec, whole = Field(workload.spec, ("spec",)), replace(workload, lacks="", spec=None)
     complete = _COMPLETIONS.get(workload.ref[:2])
     try:
-        if complete is None:
-            if demands := _referenced(workload, spec["workloadRef"], context):
-                return replace(whole, demands=demands)
-        elif (roles := complete(spec, workload.ref.namespace, facts)) is not None:
-            return with_roles(whole, list(roles))
+        if complete and (found := complete(whole, spec, facts, context)):
+            return found
     except (FieldError, UnjudgedError) as error:
         return replace(whole, demands=(), unjudged=f"with {workload.lacks}: {error}")
     except UnreadError:
         pass
     return replace(workload, demands=tuple(map(_may_tolerate_more, workload.demands)))
-
-
-def _referenced(workload: Workload, named: Field, context: Context) -> tuple[Demand, ...]:
-    group, kind = group_of(named["apiVersion"].text()), named["kind"].text()
-    found = context.find(Ref(group, kind, workload.ref.namespace, named["name"].text()))
-    if found is None or len(found.demands) != 1:
-        return ()
-    return tuple(replace(demand, pod=found.demands[0].pod) for demand in workload.demands)
 
 
 def _may_tolerate_more(demand: Demand) -> Demand:
