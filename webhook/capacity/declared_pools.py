@@ -1,6 +1,7 @@
 """The node pools that the policy declares."""
 
 from collections.abc import Mapping
+from typing import NamedTuple
 
 from msgspec.structs import replace
 
@@ -93,6 +94,16 @@ def _all_labels(
     return {**implied, **own}
 
 
+class _Surroundings(NamedTuple):
+    """What is the same for all of a pool's machine types."""
+
+    provider: Provider
+    nap: NapLimits
+    fleet: Fleet | None
+    splits: bool
+    evidence: Evidence | None
+
+
 class DeclaredPoolSource:
     def __init__(
         self,
@@ -113,8 +124,9 @@ class DeclaredPoolSource:
         if evidence and len(machines) > 1:
             # The Nodes that run now may all be of its smallest type.
             evidence = replace(evidence, room={})
+        around = _Surroundings(provider, nap, fleet, splits, evidence)
         self._kinds = [
-            _KindOfNode(replace(pool, labels=own), machine, provider, nap, fleet, splits, evidence)
+            _KindOfNode(replace(pool, labels=own), machine, around)
             for own, machine in zip(typed or [dict(pool.labels)], machines, strict=True)
         ]
 
@@ -126,16 +138,8 @@ class DeclaredPoolSource:
 class _KindOfNode:
     """A pool's nodes of one machine type."""
 
-    def __init__(
-        self,
-        pool: Pool,
-        machine: MachineType,
-        provider: Provider,
-        nap: NapLimits,
-        fleet: Fleet | None,
-        splits: bool,
-        evidence: Evidence | None,
-    ) -> None:
+    def __init__(self, pool: Pool, machine: MachineType, around: _Surroundings) -> None:
+        provider, nap, fleet, splits, evidence = around
         self._pool, self._provider, self._fleet, self._evidence = pool, provider, fleet, evidence
         # Only Karpenter gives a node its own labels.
         own = {k: v for k, v in machine.labels.items() if not k.startswith("karpenter.")} | dict(
