@@ -23,7 +23,11 @@ _QUANTITY = re.compile(
 def parse_quantity(text: str | int | float) -> int:
     """Return the thousandths in a quantity, rounded up as the API server rounds them."""
     spelled = str(text).strip()
-    match = _QUANTITY.fullmatch(spelled) if len(str(text)) <= _MAX_LENGTH else None
+    is_short = len(str(text)) <= _MAX_LENGTH
+    if is_short and spelled.isascii() and spelled.isdigit():
+        # Computed sizes are bare numbers, and seldom in the cache.
+        return min(int(spelled) * UNIT, _LARGEST)
+    match = _QUANTITY.fullmatch(spelled) if is_short else None
     if match is None:
         raise ValueError(f"{spelled[:_MAX_LENGTH]!r} is not a quantity, such as 2, 500m or 16Gi")
     sign, whole, fraction, exponent, suffix = match.groups("")
