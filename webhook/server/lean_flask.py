@@ -27,7 +27,13 @@ class _NoSessions(SessionInterface):
         return self._session
 
 
+class _NoUploads(flask.Request):
+    def close(self) -> None:
+        """No route reads a form, so there are no files to close."""
+
+
 class LeanFlask(flask.Flask):
+    request_class = _NoUploads
     session_interface = _NoSessions()
 
     def create_url_adapter(self, request: flask.Request | None) -> MapAdapter | None:
