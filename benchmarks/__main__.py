@@ -9,6 +9,7 @@ from benchmarks.audit_scale import audit_by_size
 from benchmarks.in_cluster import with_api_server
 from benchmarks.large_lists import large_lists
 from benchmarks.many_facts import many_facts
+from benchmarks.monitor_scale import monitor_at_scale
 from benchmarks.offline import check_by_size
 from benchmarks.throughput import against_peers, by_cluster_size
 from benchmarks.under_strain import under_strain
@@ -22,6 +23,7 @@ PARTS = {
     "check": check_by_size,
     "lists": large_lists,
     "audit": audit_by_size,
+    "monitor": monitor_at_scale,
 }
 
 if unknown := set(sys.argv[1:]) - PARTS.keys():

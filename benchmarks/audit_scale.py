@@ -13,7 +13,7 @@ from benchmarks.report import figure, target
 from harness import PODFIT, objects
 from harness.plane import ControlPlane
 
-NODES, _POOLS, _NAMESPACES = 5000, 50, 20
+NODES, POOLS, _NAMESPACES = 5000, 50, 20
 # Each Deployment fills two Nodes. One in 25 has a pod that waits.
 _REPLICAS, _STUCK_EVERY = 20, 25
 # A child starts with its parent's peak, so a small process stands between this one and podfit.
@@ -55,14 +55,14 @@ def _add_service(plane: ControlPlane, nodes: list[inputs.Object], number: int) -
 
 def prepare(plane: ControlPlane) -> None:
     plane.define("karpenter.sh", "v1", "NodePool", "nodepools", "Cluster")
-    for pool in inputs.node_pools(_POOLS):
+    for pool in inputs.node_pools(POOLS):
         plane.call("POST", "/apis/karpenter.sh/v1/nodepools", pool)
     for number in range(_NAMESPACES):
         plane.call("POST", "/api/v1/namespaces", {"metadata": {"name": f"team-{number}"}})
 
 
 def grow(plane: ControlPlane, have: int, want: int) -> None:
-    add = partial(_add_service, plane, inputs.nodes(want, _POOLS))
+    add = partial(_add_service, plane, inputs.nodes(want, POOLS))
     with ThreadPoolExecutor(4) as pool:
         list(pool.map(add, range(have // 2, want // 2)))
 

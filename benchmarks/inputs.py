@@ -78,9 +78,9 @@ def pod_review(rng: random.Random, options: Object, *, own_selection: bool = Fal
         tolerations.append({"key": f"own-{SERIAL}", "operator": "Exists"})
     gpus = {GPU: str(options.pop("gpus"))} if "gpus" in options else {}
     sizes = {"cpu": f"{rng.randint(1, 30)}00m", "memory": f"{rng.randint(1, 4)}{SERIAL}", **gpus}
-    containers = [_container("main", sizes)]
+    containers = [container("main", sizes)]
     if rng.random() < 0.4:
-        containers.append(_container("proxy", {"cpu": "100m", "memory": "128Mi"}))
+        containers.append(container("proxy", {"cpu": "100m", "memory": "128Mi"}))
     subject = objects.pod(
         f"service-{SERIAL}",
         meta=objects.owned_by("apps/v1", "ReplicaSet") if rng.random() < 0.8 else {},
@@ -103,7 +103,7 @@ def pod_review(rng: random.Random, options: Object, *, own_selection: bool = Fal
     return json.dumps(objects.review(subject, uid=f"request-{SERIAL}"), separators=(",", ":"))
 
 
-def _container(name: str, sizes: Object) -> Object:
+def container(name: str, sizes: Object) -> Object:
     probe = {"httpGet": {"path": "/healthz", "port": 8080, "scheme": "HTTP"}, "periodSeconds": 10}
     return {
         "name": name,

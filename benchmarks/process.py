@@ -18,3 +18,9 @@ def cpu_seconds(replica: Server) -> float:
     """Of all the worker's threads, to the nanosecond."""
     # This is how Linux numbers a process's CPU clock; Python has no clock_getcpuclockid.
     return time.clock_gettime(~replica.worker_pid() << 3 | 2)
+
+
+def peak_mib(process: Server) -> float:
+    """The most resident memory that it has had."""
+    lines = Path(f"/proc/{process.worker_pid()}/status").read_text().splitlines()
+    return next(int(line.split()[1]) for line in lines if line.startswith("VmHWM:")) / 1024

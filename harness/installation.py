@@ -71,12 +71,12 @@ class Installation:
         (container,) = deployment["spec"]["template"]["spec"]["containers"]
         return container["args"]
 
-    def start_monitor(self, *more, **options):
+    def start_monitor(self, *more, seconds=60, **options):
         self.stop_monitor()
         kubeconfig = self.plane.account_kubeconfig(HOME, MONITOR)
         arguments = [*self._arguments_of(MONITOR), *more]
         self.monitor = Monitor(self.plane.folder, arguments, kubeconfig=kubeconfig, **options)
-        return self.monitor.wait_ready()
+        return self.monitor.wait_ready(seconds)
 
     def stop_monitor(self):
         if self.monitor:

@@ -57,12 +57,12 @@ class Server:
     def __exit__(self, *_):
         self.kill()
 
-    def wait_ready(self):
+    def wait_ready(self, seconds=60):
         def ready():
             assert self.process.poll() is None, self.log_file.read_text()
             return self.is_ready()
 
-        wait_until(ready, "podfit to be ready")
+        wait_until(ready, "podfit to be ready", seconds)
         return self
 
     def is_ready(self):

@@ -1,7 +1,8 @@
-"""`make demo`: the real server, over TLS, answering the examples."""
+"""`make demo`: the real server, over TLS, answering the examples; then a stuck pod explained."""
 
 import base64
 import json
+import subprocess
 import tempfile
 import textwrap
 from pathlib import Path
@@ -9,7 +10,7 @@ from typing import Any
 
 import yaml
 
-from harness import EXAMPLES, ROOT
+from harness import EXAMPLES, PODFIT, ROOT
 from harness.certificates import write_certificates
 from harness.objects import review
 from harness.server import Server
@@ -43,6 +44,13 @@ def _send(server: Server, subject: dict[str, Any]) -> None:
         _show("allowed", "as it is")
 
 
+def _explain() -> None:
+    arguments = ["explain", "busy-cluster/stuck-pod.yaml", "--policy", "policy.yaml"]
+    arguments += ["--capacity", "busy-cluster/cluster.yaml"]
+    print(f"\nWhy a pod is stuck:\n$ podfit {' '.join(arguments)}", flush=True)
+    subprocess.run([PODFIT, *arguments], cwd=EXAMPLES, check=True)
+
+
 def main() -> None:
     certificates = write_certificates(ROOT / "certs")
     others = sorted({path.name for path in EXAMPLES.glob("*.yaml")} - {*_FIRST, "policy.yaml"})
@@ -60,6 +68,7 @@ def main() -> None:
             for subject in yaml.safe_load_all((EXAMPLES / name).read_text()):
                 print(f"\n{name}: {subject['kind']}/{subject['metadata']['name']}")
                 _send(server, subject)
+    _explain()
 
 
 if __name__ == "__main__":

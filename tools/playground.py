@@ -23,11 +23,13 @@ In another terminal, in this folder:
   kubectl apply -f manifests/examples/spot-pod.yaml && kubectl get pods -o wide
   kubectl apply -f manifests/examples/over-limit-job.yaml
   kubectl apply -f manifests/examples/custom-label-job.yaml
+  kubectl events --for job/embed    # the monitor's, after a few seconds
   podfit explain job/embed
   podfit audit
   kubectl -n podfit-system edit configmap podfit-policy
 
-podfit's log is {log}. Ctrl-C removes it all."""
+The webhook's log is {log}.
+The monitor's metrics are at http://127.0.0.1:{port}/metrics. Ctrl-C removes it all."""
 
 
 def play(folder: Path) -> None:
@@ -36,9 +38,15 @@ def play(folder: Path) -> None:
         installation.apply_manifest("Ignore")
         (replica,) = installation.start_replicas()
         installation.set_policy((EXAMPLES / "policy.yaml").read_text())
+        monitor = installation.start_monitor()
         programs = ":".join(str(Path(path).parent) for path in (PODFIT, program("kubectl")))
         print(
-            _GUIDE.format(kubeconfig=plane.kubeconfig, programs=programs, log=replica.log_file),
+            _GUIDE.format(
+                kubeconfig=plane.kubeconfig,
+                programs=programs,
+                log=replica.log_file,
+                port=monitor.port,
+            ),
             flush=True,
         )
         signal.pause()

@@ -44,8 +44,9 @@ def test_the_warm_pool_needs_five_nodes(podfit, write, cpus, expected):
     assert results(done) == {"placeholder": [], "before-the-event": expected}
 
 
-def test_the_demo_shows_a_patch_a_denial_and_a_warning():
+def test_the_demo_shows_a_patch_a_denial_a_warning_and_a_stuck_pod():
     command = [sys.executable, "-m", "tools.demo"]
     shown = subprocess.run(command, cwd=ROOT, capture_output=True, text=True, check=True).stdout
     for line in ('patch    {"op": "add"', "denied   gpu-limit: ", "warning  nap-custom-label: "):
         assert line in shown
+    assert "0 of 4 GPUs free (research/Job/sweep holds 4)" in shown
