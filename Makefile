@@ -40,7 +40,7 @@ playground: $(READY) ## Start a local control plane with podfit registered
 test: $(READY) ## Run every test
 	$(BIN)/pytest $(TESTS)
 
-test-oldest: $(READY) ## Run the kubectl and install tests on the oldest Kubernetes
+test-oldest: $(READY) ## Run the kubectl, install and monitor tests on the oldest Kubernetes
 	PODFIT_TEST_KUBERNETES=$(OLDEST_KUBERNETES) $(BIN)/pytest $(OLDEST_TESTS)
 
 test-newest: ## Run the tests that need no cluster on the newest Python
