@@ -77,14 +77,16 @@ def _churn(plane: ControlPlane, threads: int = 4) -> Iterator[list[None]]:
             future.result()
 
 
-def _seconds_to_an_event(plane: ControlPlane) -> float:
-    namespace = plane.new_namespace()
-    started = time.monotonic()
-    plane.call("POST", f"/api/v1/namespaces/{namespace}/pods", objects.pod(gpus=1))
-    (event,) = wait_until(lambda: time.sleep(0.1) or plane.events(namespace))
-    if not event["message"].startswith("busy"):
-        raise RuntimeError(event["message"])
-    return time.monotonic() - started
+def _seconds_to_events(plane: ControlPlane, count: int) -> float:
+    namespace, started = plane.new_namespace(), time.monotonic()
+    for number in range(count):
+        pod = objects.pod(f"new-{number}", gpus=1, limits={"cpu": f"{500 + number}m"})
+        plane.call("POST", f"/api/v1/namespaces/{namespace}/pods", pod)
+    wait_until(lambda: time.sleep(0.2) or len(plane.events(namespace)) >= count, seconds=300)
+    seconds = time.monotonic() - started
+    if wrong := [e["message"] for e in plane.events(namespace) if e["reason"] != "Busy"]:
+        raise RuntimeError(wrong[0])
+    return seconds
 
 
 def _seconds_to_repair(plane: ControlPlane, monitor: Monitor) -> float:
@@ -100,7 +102,7 @@ def _seconds_to_repair(plane: ControlPlane, monitor: Monitor) -> float:
 
 def measure(installation: Installation) -> None:
     plane, started = installation.plane, time.monotonic()
-    monitor = installation.start_monitor(seconds=300)
+    monitor = installation.launch_monitor().wait_ready(seconds=300)
     figure("seconds until the monitor has read the cluster", f"{time.monotonic() - started:.0f}")
     wait_until(
         lambda: time.sleep(1) or monitor.metric("podfit_stuck_pods", rule="busy") >= _WAITING,
@@ -112,8 +114,12 @@ def measure(installation: Installation) -> None:
         time.sleep(_MEASURED_SECONDS)
         target("share of a core", (cpu_seconds(monitor) - before) / _MEASURED_SECONDS, most=0.25)
         figure("pod changes a second meanwhile", f"{len(changes) / _MEASURED_SECONDS:.0f}")
-        worst = max(_seconds_to_an_event(plane) for _ in range(10))
+        worst = max(_seconds_to_events(plane, 1) for _ in range(10))
         target("seconds until a stuck pod has its Event, worst of 10", worst, most=10)
+        figure(
+            f"seconds until {_WAITING} stuck at once have theirs",
+            f"{_seconds_to_events(plane, _WAITING):.1f}",
+        )
         target(f"seconds to repair {_STRANDED:,} pods", _seconds_to_repair(plane, monitor), most=60)
     figure("the summary", f"{len(plane.call('GET', USAGE)['data']['usage.json']):,} bytes")
     plane.stop_api_server()

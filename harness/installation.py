@@ -71,12 +71,15 @@ class Installation:
         (container,) = deployment["spec"]["template"]["spec"]["containers"]
         return container["args"]
 
-    def start_monitor(self, *more, seconds=60, **options):
+    def launch_monitor(self, *more):
         self.stop_monitor()
         kubeconfig = self.plane.account_kubeconfig(HOME, MONITOR)
         arguments = [*self._arguments_of(MONITOR), *more]
-        self.monitor = Monitor(self.plane.folder, arguments, kubeconfig=kubeconfig, **options)
-        return self.monitor.wait_ready(seconds)
+        self.monitor = Monitor(self.plane.folder, arguments, kubeconfig=kubeconfig)
+        return self.monitor
+
+    def start_monitor(self, *more):
+        return self.launch_monitor(*more).wait_ready()
 
     def stop_monitor(self):
         if self.monitor:

@@ -8,6 +8,7 @@ import secrets
 import ssl
 import subprocess
 import threading
+import time
 from contextlib import closing
 from typing import NamedTuple
 
@@ -19,6 +20,8 @@ from webhook.workloads.kinds import kind_of
 _CONTROLLERS = (
     "deployment,replicaset,job,cronjob,statefulset,daemonset,horizontalpodautoscaling,resourcequota"
 )
+# The API server closes a connection that is idle for 90 seconds.
+_IDLE_SECONDS = 60
 
 
 class Reply(NamedTuple):
@@ -159,6 +162,9 @@ class ControlPlane:
             self._local.connection = http.client.HTTPSConnection(
                 "127.0.0.1", self._port, context=context, timeout=60
             )
+        elif time.monotonic() - self._local.used > _IDLE_SECONDS:
+            self._local.connection.close()
+        self._local.used = time.monotonic()
         kind = "application/merge-patch+json" if method == "PATCH" else "application/json"
         headers = {"Authorization": f"Bearer {self._token}", "Content-Type": kind}
         try:

@@ -10,8 +10,7 @@ ALL, PROMPT = (f'podfit_event_loop_lag_seconds_bucket{{le="{le}"}}' for le in ("
 
 
 AGE = 'podfit_stuck_oldest_seconds{{namespace="a",rule="b",state="{}"}}'.format
-SIZE, PROVISIONED = (f'podfit_limit_{x}{{limit="a",resource="b"}}' for x in ("size", "provisioned"))
-WAITING = 'podfit_stuck_pods{state="waiting"}'
+WAITING = 'podfit_limit_waiting_pods{limit="a",resource="b"}'
 CURRENT, REFUSED = "podfit_monitor_current", 'podfit_repairs_total{result="failed"}'
 
 # Each series has one value a minute, and the alert is read at minute 90.
@@ -26,14 +25,10 @@ SCENARIOS = {
     "never": ("PodfitPodCanNeverRun", {AGE("never"): "_x70 0+60x20"}, True),
     "never, but new": ("PodfitPodCanNeverRun", {AGE("never"): "_x80 0+60x10"}, False),
     "only waiting": ("PodfitPodCanNeverRun", {AGE("waiting"): "0+60x90"}, False),
-    "used up": ("PodfitLimitUsedUp", {SIZE: "4x90", PROVISIONED: "4x90", WAITING: "1x90"}, True),
-    "nobody waits": ("PodfitLimitUsedUp", {SIZE: "4x90", PROVISIONED: "4x90"}, False),
-    "lately": (
-        "PodfitLimitUsedUp",
-        {SIZE: "4x90", PROVISIONED: "2x45 4x45", WAITING: "1x90"},
-        False,
-    ),
-    "no GPUs": ("PodfitLimitUsedUp", {SIZE: "0x90", PROVISIONED: "0x90", WAITING: "1x90"}, False),
+    "used up": ("PodfitLimitUsedUp", {WAITING: "1x90"}, True),
+    "with a gap": ("PodfitLimitUsedUp", {WAITING: "1x50 0x3 1x36"}, True),
+    "nobody waits": ("PodfitLimitUsedUp", {WAITING: "0x90"}, False),
+    "lately": ("PodfitLimitUsedUp", {WAITING: "0x45 1x45"}, False),
     "monitor at work": ("PodfitMonitorDown", {CURRENT: "1x90"}, False),
     "monitor gone": ("PodfitMonitorDown", {CURRENT: "1x60"}, True),
     "monitor blind": ("PodfitMonitorDown", {CURRENT: "1x60 0x30"}, True),

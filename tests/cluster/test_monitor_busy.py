@@ -3,6 +3,7 @@
 import json
 
 import pytest
+from prometheus_client.parser import text_string_to_metric_families
 
 from harness import CHART, wait_until
 from harness.installation import HOME, LEASE, USAGE
@@ -79,26 +80,31 @@ def test_a_limit_with_room_for_another_node_is_not_busy(full):
 
 
 def test_the_summary_is_written_only_when_it_changes(full, plane):
-    def version(path):
-        return plane.call("GET", path)["metadata"]["resourceVersion"]
+    def writes(resource):
+        metrics = text_string_to_metric_families(plane.kubectl("get", "--raw", "/metrics").stdout)
+        (requests,) = (family for family in metrics if family.name == "apiserver_request")
+        wanted = {"resource": resource, "verb": "APPLY"}.items()
+        return sum(sample.value for sample in requests.samples if wanted <= sample.labels.items())
 
-    before = version(USAGE)
+    before = writes("configmaps")
+    assert before > 0
     plane.apply(pod("no-gpu"), flags=["-n", "speech"])
     full.start_monitor()
-    for _ in range(2):
-        renewed = version(LEASE)
-        wait_until(lambda seen=renewed: version(LEASE) != seen, "the Lease to be renewed")
-    assert version(USAGE) == before
+    renewals = writes("leases")
+    wait_until(lambda: writes("leases") >= renewals + 2, "the Lease to be renewed")
+    assert writes("configmaps") == before
 
 
-def test_each_limit_has_its_metrics(full):
+def test_each_limit_has_its_metrics(full, plane):
     def figures():
         labels = {"limit": "the NAP limit", "resource": "nvidia-l4"}
-        names = "size", "provisioned", "requested"
+        names = "size", "provisioned", "requested", "waiting_pods"
         return [full.monitor.metric(f"podfit_limit_{name}", **labels) for name in names]
 
-    full.set_policy(policy(nap={"nvidia-l4": 6}))
-    wait_until(lambda: figures() == [6, 4, 4])
+    plane.kubectl("delete", "jobs,pods", "--all", "-n", "speech", "--force")
+    plane.apply(job("pair", {"parallelism": 2}, select=L4, gpus=2), flags=["-n", "speech"])
+    full.set_policy(policy(nap={"nvidia-l4": 5}))
+    wait_until(lambda: figures() == [5, 4, 4, 2])
 
 
 def test_a_reader_learns_why_it_waits_but_not_for_whom(full, plane, need):
@@ -159,3 +165,14 @@ def test_the_warning_ends_when_a_gpu_is_free(full, plane):
     plane.kubectl("delete", "pod", going["name"], "-n", "vision", "--force")
     wait_until(lambda: "3 of 4 nvidia-l4 are held" in applying(plane, job(select=L4, gpus=2)))
     assert "busy" not in warning(full)
+
+
+def test_a_deployment_s_pods_are_its_own_until_they_have_ended(cluster, plane):
+    cluster.set_policy({**LIMITS, "showHolders": True})
+    plane.kubectl("scale", "deployment/serve", "--replicas=0", "-n", "vision")
+    sets = "/apis/apps/v1/namespaces/vision/replicasets"
+    wait_until(lambda: not plane.call("GET", sets)["items"][0]["status"]["replicas"])
+    plane.apply(pod("last", **ONE_L4), flags=["-n", "speech"])
+    wait_until(lambda: "speech/Pod/last holds 1" in warning(cluster))
+    assert "vision/Deployment/serve holds 3" in warning(cluster)
+    assert "busy" not in applying(plane, deployment(4, "serve", **ONE_L4), "vision")

@@ -1,12 +1,13 @@
 """What the monitor tells the owners of workloads, and whoever is on call."""
 
+import json
 import signal
 
 import pytest
 
 from harness import wait_until
 from harness.installation import HOME, MONITOR
-from harness.objects import L4, deployment, job, node, owned_by, pod, policy, thing
+from harness.objects import L4, deployment, job, node, owned_by, pod, policy, stateful_set, thing
 from tests.support.monitoring import told, wait_for_a_full_round, wait_told
 
 LIMITS = policy(nap={"nvidia-l4": 4}, actions={"*": "warn"}, help="Ask in #ml.")
@@ -32,7 +33,9 @@ def test_twenty_stuck_pods_get_one_event_across_restarts(watched, plane, namespa
 
     plane.apply(deployment(20, **TOO_MANY), flags=["-n", namespace])
     wait_until(lambda: stuck() == 20)
-    first = wait_told(plane, namespace, "Deployment/subject gpu-limit")
+    wait_told(plane, namespace, "Deployment/subject gpu-limit")
+    wait_until(lambda: "20 pods" in plane.events(namespace)[0]["message"])
+    (first,) = plane.events(namespace)
     assert (first["type"], first["reason"]) == ("Warning", "GpuLimit")
     assert first["message"] in plane.kubectl("describe", "deployment", "-n", namespace).stdout
     assert watched.monitor.metric("podfit_stuck_oldest_seconds", namespace=namespace) > 0
@@ -47,8 +50,7 @@ def test_twenty_stuck_pods_get_one_event_across_restarts(watched, plane, namespa
     watched.wait_in_force()
     wait_for_a_full_round(plane)
 
-    (event,) = plane.events(namespace)
-    assert (event["metadata"]["uid"], stuck()) == (first["metadata"]["uid"], 20)
+    assert (plane.events(namespace), stuck()) == ([first], 20)
     plane.kubectl("scale", "deployment/subject", "--replicas=0", "-n", namespace)
     wait_until(lambda: stuck() == 0)
 
@@ -89,6 +91,25 @@ def test_each_event_is_on_the_top_level_owner(plane, namespace):
     events = told(plane, namespace)
     assert set(events) == {"Model/owner gpu-limit", "CronJob/subject gpu-limit"}
     assert events["Model/owner gpu-limit"]["involvedObject"]["apiVersion"] == "example.com/v1"
+
+
+def test_an_owner_is_found_through_a_pod_that_has_a_node(watched, plane, namespace):
+    """A LeaderWorkerSet's leader owns its workers' StatefulSet in this way."""
+
+    def leaders():
+        return [found for found in plane.pods(namespace) if "nodeName" in found["spec"]]
+
+    plane.apply(stateful_set(name="leaders"), flags=["-n", namespace])
+    (leader,) = wait_until(leaders)
+    owner = {key: leader["metadata"][key] for key in ("name", "uid")}
+    meta = {"ownerReferences": [{"apiVersion": "v1", "kind": "Pod", "controller": True, **owner}]}
+    workers = stateful_set(name="workers", meta=meta, **TOO_MANY)
+    plane.apply(workers, pod("executor", meta, **TOO_MANY), flags=["-n", namespace])
+
+    wait_told(plane, namespace, "StatefulSet/leaders gpu-limit")
+    assert len(told(plane, namespace)) == 1
+    (stuck,) = json.loads(watched.podfit("audit", "-n", namespace, "-o", "json").stdout)["stuck"]
+    assert (stuck["kind"], stuck["name"], stuck["pods"]) == ("StatefulSet", "leaders", 2)
 
 
 def test_findings_follow_an_apply_and_a_change_of_policy(watched, plane, namespace):

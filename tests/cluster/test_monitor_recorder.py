@@ -55,8 +55,14 @@ def test_a_write_that_the_watch_has_not_shown_yet_is_not_repeated(rounds):
     assert found == {"a": (1, "busy: wait"), "b": (3, "inject: done")}
 
 
+def test_without_a_watch_of_events_they_are_written_no_more_often(rounds):
+    counts = [rounds.write(rounds.notice(), ahead=n, is_seen=False)["a"][0] for n in (0, 60, 1200)]
+    assert counts == [1, 1, 2]
+
+
 def test_a_deleted_event_comes_back(rounds, kubectl):
-    rounds.write(rounds.notice())
+    for _ in range(2):
+        rounds.write(rounds.notice())
     assert kubectl("delete", "events", "--all") == ""
     assert rounds.write(rounds.notice(), ahead=40) == {"a": (1, "busy: wait")}
 

@@ -1,5 +1,7 @@
 """Pods that missed the webhook, and how little else the monitor's account can do."""
 
+import socket
+
 import pytest
 
 from harness import wait_until
@@ -108,15 +110,46 @@ def test_without_repair_a_stranded_pod_is_only_reported(down, plane, namespace):
     assert is_untouched(fetch(plane, namespace))
 
 
-def test_nothing_is_repaired_until_the_policy_can_be_read(down, plane, namespace):
+def test_nothing_is_done_until_the_policy_can_be_read(down, plane, namespace):
     down.stop_monitor()
     plane.call("PATCH", CONFIG_MAP, {"data": {"policy.yaml": "version: one"}})
     plane.apply(pod(**ON_SPOT), flags=["-n", namespace])
-    down.start_monitor()
-    wait_for_a_full_round(plane)
+    monitor = down.launch_monitor()
+    wait_until(lambda: "built-in policy applies" in monitor.log_file.read_text())
+    wait_until(lambda: "it has no policy" in monitor.request("GET", "/readyz")[1])
+    assert monitor.metric("podfit_monitor_current") == 0
     assert is_untouched(fetch(plane, namespace))
     down.set_policy(POLICY)
     wait_bound(plane, namespace, 1)
+
+
+def test_a_webhook_that_hangs_in_one_namespace_delays_no_other(down, plane, namespace):
+    slow = plane.new_namespace()
+    down.stop_monitor()
+    # It never accepts the connections that queue up for it.
+    with socket.create_server(("127.0.0.1", 0)) as silent:
+        rule = {"apiGroups": [""], "apiVersions": ["v1"], "resources": ["pods"]}
+        webhook = {
+            "name": "hangs.example.com",
+            "admissionReviewVersions": ["v1"],
+            "sideEffects": "None",
+            "timeoutSeconds": 4,
+            "clientConfig": {"url": f"https://127.0.0.1:{silent.getsockname()[1]}/"},
+            "namespaceSelector": {"matchLabels": {"kubernetes.io/metadata.name": slow}},
+            "rules": [{**rule, "operations": ["UPDATE"]}],
+        }
+        path = REGISTRATIONS[1].removesuffix("/podfit")
+        plane.call("POST", path, {"metadata": {"name": "hangs"}, "webhooks": [webhook]})
+        plane.apply(deployment(20, **ON_SPOT), flags=["-n", slow])
+        wait_until(lambda: len(plane.pods(slow)) == 20)
+        monitor = down.start_monitor()
+        wait_told(plane, slow, "Deployment/subject untolerated-taint")
+        plane.apply(pod(**ON_SPOT), flags=["-n", namespace])
+        wait_bound(plane, namespace, 1)
+        assert 0 < monitor.metric("podfit_repairs_total", result="failed") < 20
+        plane.kubectl("scale", "deployment/subject", "--replicas=0", "-n", slow)
+        plane.call("DELETE", f"{path}/hangs")
+    wait_until(lambda: not plane.pods(slow))
 
 
 def test_a_refused_repair_is_counted_and_the_pod_reported(down, plane, namespace):
@@ -176,13 +209,15 @@ def as_monitor(down, plane):
     """Gives the error with which the account's patch of a pod is refused, if it is."""
     down.stop_monitor()
     kubeconfig, namespace = plane.account_kubeconfig(HOME, MONITOR), plane.new_namespace()
-    options = {"annotations": {"kept": "yes", "podfit.dev/inject": "false"}, **ON_SPOT}
+    options = {"annotations": {"kept": "yes"}, **ON_SPOT}
     gates = [{"name": "example.com/later"}]
     subjects = (
         pod("bound", nodeName="spot", **options),
         pod("gated", schedulingGates=gates, **options),
     )
     plane.apply(pod(**options), *subjects, flags=["-n", namespace])
+    opted_out = pod("opted-out", annotations={"podfit.dev/inject": "False"})
+    plane.apply(opted_out, flags=["-n", namespace])
     plane.apply(pod("system", **options), flags=["-n", "kube-system"])
 
     def patch(operations, name="subject", namespace=namespace):
@@ -208,9 +243,10 @@ def test_the_account_can_change_nothing_else(as_monitor, attempt):
     assert refusal in as_monitor(operations)
 
 
-def test_the_account_cannot_touch_a_bound_gated_or_excluded_pod(as_monitor):
+def test_the_account_cannot_touch_a_pod_that_is_not_its_to_repair(as_monitor):
     assert "has a node" in as_monitor(REPAIR, "bound")
     assert "gated" in as_monitor(REPAIR, "gated")
+    assert "opted out" in as_monitor(REPAIR, "opted-out")
     assert "excluded namespace" in as_monitor(REPAIR, "system", "kube-system")
 
 

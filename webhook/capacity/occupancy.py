@@ -1,7 +1,7 @@
 """Who holds what, now: of each Node, and of each limit."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.capacity.fleet import Fleet
@@ -42,16 +42,16 @@ class Occupancy:
         self._limits = limits_by_shape(fleet, nap, policy.pools, inventory.node_pools)
         self._rooms = [dict(shape.allocatable) for shape in fleet.shapes]
         self.on_node: defaultdict[str, list[Holder]] = defaultdict(list)
-        self.nodes_in: defaultdict[str, set[str]] = defaultdict(set)
+        self._holders = inventory.holders or ()
+        self._owners: dict[str, dict[tuple[str, str], list[str]]] = {}
         # What was found for one pod, which serves all its like.
         self._scanned: dict[object, dict[str, Shortage] | None] = {}
         # Where the Pods were not read, the summary stands in for them.
         self.stocks = (
             by_shape(fleet, inventory.summary or ()) if inventory.holders is None else None
         )
-        for holder in inventory.holders or ():
+        for holder in self._holders:
             self.on_node[holder.node].append(holder)
-            self.nodes_in[holder.namespace].add(holder.node)
         pools = (limit for pool in inventory.node_pools for limit in pool.limits)
         known = [*gpu_limits(policy, inventory), *nap.by_tpu_type.values(), *nap.general, *pools]
         self.provisioned = Counter(dict.fromkeys(known, 0))
@@ -71,6 +71,15 @@ class Occupancy:
                     requested[limit][holder.namespace] += amount
         return [LimitUse(x, size, +requested[x]) for x, size in self.provisioned.items()]
 
+    def owners_in(self, namespace: str) -> Mapping[tuple[str, str], Sequence[str]]:
+        """The Nodes of each owner's pods, by its kind and name."""
+        if namespace not in self._owners:
+            found = self._owners[namespace] = {}
+            for holder in self._holders:
+                if holder.namespace == namespace:
+                    found.setdefault((holder.kind, holder.name), []).append(holder.node)
+        return self._owners[namespace]
+
     def shortages(
         self, shapes: set[int], selection: Selection, requests: Mapping[str, int], rank: int
     ) -> Mapping[str, Shortage] | None:
@@ -78,10 +87,15 @@ class Occupancy:
 
         None if one of them has the room.
         """
-        key = selection, frozenset(requests.items()), rank
-        if key not in self._scanned:
-            self._scanned[key] = self._scan(shapes, selection, requests, rank)
-        return self._scanned[key]
+        # Pods of many sizes wait for the same few amounts of devices, so those are tried first.
+        devices = {name: amount for name, amount in requests.items() if name in selection.devices}
+        for wanted in (devices, requests) if devices else (requests,):
+            key = frozenset(shapes), selection, frozenset(wanted.items()), rank
+            if key not in self._scanned:
+                self._scanned[key] = self._scan(shapes, selection, wanted, rank)
+            if (found := self._scanned[key]) is not None:
+                return found
+        return None
 
     def _scan(
         self, shapes: set[int], selection: Selection, requests: Mapping[str, int], rank: int

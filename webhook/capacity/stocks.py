@@ -5,6 +5,7 @@ Like Nodes are counted together, so it stays small however many of them there ar
 
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import lru_cache
 from typing import TypeAlias
 
 from msgspec import Struct
@@ -57,6 +58,15 @@ class Stock(Struct, frozen=True, omit_defaults=True, rename="camel"):
 
 
 Summary: TypeAlias = tuple[Stock, ...]
+
+
+def holds_accelerators(holder: Holder) -> bool:
+    return _has_accelerator(holder.requests)
+
+
+@lru_cache(maxsize=4096)
+def _has_accelerator(requests: tuple[tuple[str, int], ...]) -> bool:
+    return any(is_accelerator(name) for name, _ in requests)
 
 
 def summarise(fleet: Fleet, holders: Iterable[Holder], *, show_holders: bool) -> Summary:

@@ -66,7 +66,7 @@ def command(
         outcomes = ((r, judge(r.workload, before, around).outcome) for r in results)
         changes = [(r, old) for r, old in outcomes if old != r.verdict.outcome]
     report = Report(
-        find_stuck(listed, signals, snapshot, around),
+        find_stuck(listed, reader.lineage(), signals, snapshot, around),
         results,
         usage_of(workloads, snapshot),
         staleness(chosen, snapshot.inventory),

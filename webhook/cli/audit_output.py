@@ -45,7 +45,7 @@ def as_json(report: Report) -> dict[str, Any]:
 
 
 def _stuck_as_json(stuck: Stuck) -> dict[str, Any]:
-    state, rule, message, _ = stuck.diagnosis
+    state, rule, message, *_ = stuck.diagnosis
     counts = {"pods": stuck.pods, "since": stuck.since}
     return {**identity(stuck.owner.ref), **counts, "state": state, "rule": rule, "message": message}
 
@@ -80,7 +80,7 @@ def _heading(text: str) -> None:
 def _print_stuck(entries: Sequence[Stuck]) -> None:
     _heading("Stuck, the oldest first")
     for stuck in entries:
-        ref, (state, rule, message, _) = stuck.owner.ref, stuck.diagnosis
+        ref, (state, rule, message, *_) = stuck.owner.ref, stuck.diagnosis
         title = terminal.styled(f"{ref.kind}/{ref.name}", bold=True)
         rest = f" in {ref.namespace}: {stuck.pods_in_words}, for {terminal.age(stuck.since)}"
         click.echo(f"  {title}{terminal.styled(rest)}")

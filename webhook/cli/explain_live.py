@@ -8,7 +8,8 @@ from webhook.cli import live
 from webhook.cli.results import Manifests
 from webhook.cluster.api import Api
 from webhook.cluster.events import read_signals
-from webhook.cluster.live_workload import LiveWorkload, chain_of
+from webhook.cluster.lineage import Lineage
+from webhook.cluster.live_workload import LiveWorkload
 from webhook.cluster.reading import Reader
 from webhook.documents.errors import InputError
 from webhook.engine.context import Context
@@ -71,7 +72,7 @@ class LiveExplainer:
             snapshot, found = self._read(reader)
             by_uid = read_signals(reader, self.namespace)
         chosen = self._choose(kind, name, found, is_complete=reader.read_all_workloads)
-        family = [item for item in _family(chosen, found) if not item.finished]
+        family = [item for item in _family(chosen, found, reader.lineage()) if not item.finished]
         waiting = [
             Waiting(item.workload, item.waiting, item.created, item.gated)
             for item in family
@@ -97,11 +98,9 @@ class LiveExplainer:
         return of_kind[name]
 
 
-def _family(head: LiveWorkload, found: Sequence[LiveWorkload]) -> list[LiveWorkload]:
+def _family(
+    head: LiveWorkload, found: Sequence[LiveWorkload], lineage: Lineage
+) -> list[LiveWorkload]:
     """A workload and all that it owns."""
-    by_uid = {item.uid: item for item in found}
-    return [head] + [
-        item
-        for item in found
-        if any(owner.uid == head.uid for owner in chain_of(item.owner, by_uid))
-    ]
+    owned = (item for item in found if any(o.uid == head.uid for o in lineage.chain(item.owner)))
+    return [head, *owned]

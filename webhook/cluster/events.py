@@ -3,6 +3,7 @@
 import re
 from collections import defaultdict
 from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from datetime import datetime, timedelta
 from typing import NamedTuple
 
 from webhook.cluster.api import ApiError, Object, Resource, core
@@ -43,7 +44,9 @@ class Report(NamedTuple):
 
 
 # These make many pods at once, so that one was made does not show that the others can be.
-_IN_BATCHES = POD_MAKERS.keys() - {("apps", "StatefulSet")}
+_IN_BATCHES = {("apps", "ReplicaSet"), ("apps", "DaemonSet")}
+# So does a Job. But it is also short of pods while it backs off, so a later batch must count.
+_JOB, _BATCH_TIME = ("batch", "Job"), timedelta(seconds=2)
 
 
 def read_signals(reader: Reader, namespace: str) -> Mapping[str, list[Signal]]:
@@ -78,14 +81,16 @@ def report_in(event: Object) -> Report | None:
 
 
 def latest(reports: Iterable[Report]) -> list[Report]:
-    def order(report: Report) -> tuple[str, bool]:
+    def order(report: Report) -> tuple[datetime, bool]:
+        reason, time = report.signal.reason, datetime.fromisoformat(report.signal.time)
         # Times are in whole seconds, and a controller stops at its first failure.
-        return report.signal.time, report.signal.reason in CREATE_FAILURES
+        is_batch = reason in _CREATED and report.kind == _JOB
+        return time - _BATCH_TIME * is_batch, reason in CREATE_FAILURES
 
     found: dict[tuple[str, str], Report] = {}
     for report in reports:
         key = report.uid, _TOPICS[report.signal.reason]
-        found[key] = max(report, found.get(key, report), key=order)
+        found[key] = max(report, found[key], key=order) if key in found else report
     return list(found.values())
 
 

@@ -1,13 +1,12 @@
 """What a command keeps of a cluster's Pods, which are too many to keep whole."""
 
 import sys
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 
-from msgspec.structs import replace
-
 from webhook.cluster.api import Object
-from webhook.cluster.live_workload import LiveWorkload, chain_of, controller_of, read_live
+from webhook.cluster.lineage import Lineage
+from webhook.cluster.live_workload import LiveWorkload, Owner, controller_of, read_live
 from webhook.engine.context import Labelled
 from webhook.facts.holders import Holder, read_holder
 from webhook.workloads.kinds import POD, Kinds
@@ -23,13 +22,16 @@ class LivePods:
     # If false, a Pod that has a node and a judged owner leaves only its Holder and its labels.
     keep_placed: bool
     kept: list[LiveWorkload] = field(default_factory=list)
-    holders: list[Holder] = field(default_factory=list)
+    _holders: list[Holder] = field(default_factory=list)
+    _controllers: dict[tuple[str, str], Owner] = field(default_factory=dict)
     _labels: set[tuple[str, ...]] = field(default_factory=set)
 
     def add(self, data: Object) -> None:
         owner, metadata = controller_of(data), data["metadata"]
         if holder := read_holder(data):
-            self.holders += with_top_owner([holder], self.owners)
+            self._holders.append(holder)
+        if owner:
+            self._controllers[owner.ref.namespace, metadata["name"]] = owner
         if self.namespace not in ("", metadata["namespace"]):
             return
         is_judged = owner and self.kinds.get(owner.ref.group, owner.ref.kind)
@@ -38,25 +40,15 @@ class LivePods:
         elif holder:
             self._labels.add(flat_labels(data))
 
+    def lineage(self) -> Lineage:
+        return Lineage(self.owners, self._controllers.get)
+
+    def holders(self) -> list[Holder]:
+        return list(self.lineage().with_top_owners(self._holders))
+
     def labels(self) -> Iterator[Labelled]:
         """Of the running Pods that were not kept, for pod affinity."""
         return map(labelled, self._labels)
-
-
-def with_top_owner(
-    holders: Iterable[Holder], owners: Mapping[str, LiveWorkload]
-) -> Iterator[Holder]:
-    """Each named after its topmost owner that is judged, so that a workload knows its own pods."""
-    tops: dict[str, tuple[str, str, str]] = {}
-    for holder in holders:
-        if holder.uid in owners:
-            if holder.uid not in tops:
-                chain = chain_of(owners[holder.uid].as_owner, owners)
-                top = [owner for owner in chain if owner.uid in owners][-1]
-                tops[holder.uid] = top.ref.kind, top.ref.name, top.uid
-            kind, name, uid = tops[holder.uid]
-            holder = replace(holder, kind=kind, name=name, uid=uid)
-        yield holder
 
 
 def flat_labels(pod: Object) -> tuple[str, ...]:

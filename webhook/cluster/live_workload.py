@@ -1,8 +1,8 @@
 """A workload as a cluster has it: with its owner, its age, and whether it waits for a node."""
 
 import sys
-from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import lru_cache
 from typing import NamedTuple
 
 from webhook.cluster.api import Object
@@ -14,8 +14,6 @@ from webhook.workloads.kinds import POD, Kind, Kinds
 from webhook.workloads.reader import read_workload
 
 _FINISHED = ("Complete", "Completed", "Failed", "Succeeded")
-# Real chains are at most four long; the bound only guards against a cycle of owners.
-_MAX_OWNERS = 8
 
 
 class Owner(NamedTuple):
@@ -75,17 +73,12 @@ def controller_of(data: Object) -> Owner | None:
     metadata = data["metadata"]
     for owner in metadata.get("ownerReferences") or ():
         if owner.get("controller"):
-            texts = group_of(owner["apiVersion"]), owner["kind"], metadata["namespace"]
-            group, kind, namespace = map(sys.intern, texts)
-            ref = Ref(group, kind, namespace, owner["name"])
-            return Owner(owner["uid"], ref, sys.intern(owner["apiVersion"]))
+            names = owner["apiVersion"], owner["kind"], metadata["namespace"], owner["name"]
+            return _shared_owner(owner["uid"], *names)
     return None
 
 
-def chain_of(owner: Owner | None, by_uid: Mapping[str, LiveWorkload]) -> list[Owner]:
-    """This owner and those above it. The last may be of a kind that was not read."""
-    chain: list[Owner] = []
-    while owner and len(chain) < _MAX_OWNERS:
-        chain.append(owner)
-        owner = by_uid[owner.uid].owner if owner.uid in by_uid else None
-    return chain
+@lru_cache(maxsize=4096)
+def _shared_owner(uid: str, api_version: str, kind: str, namespace: str, name: str) -> Owner:
+    group, kind, namespace = map(sys.intern, (group_of(api_version), kind, namespace))
+    return Owner(uid, Ref(group, kind, namespace, name), sys.intern(api_version))

@@ -54,6 +54,9 @@ class Mirror(Generic[T]):
     def values(self) -> list[T]:
         return list(self._items.values())
 
+    def get(self, namespace: str, name: str) -> T | None:
+        return self._items.get(f"{namespace}/{name}")
+
     def start(self) -> None:
         if self.is_awaited:
             self._state.first_reads.append(self.tried)

@@ -10,6 +10,7 @@ from webhook.capacity.inventory import CAPACITY_KINDS, CapacityItem, Inventory
 from webhook.capacity.stocks import Summary
 from webhook.cluster import capacity_feed, names, target_feed
 from webhook.cluster.api import Api, ApiError, Object, Resource, core
+from webhook.cluster.lineage import Lineage
 from webhook.cluster.live_pods import LivePods
 from webhook.cluster.live_workload import LiveWorkload, read_live
 from webhook.cluster.page import Page
@@ -131,7 +132,12 @@ class Reader:
             pods = LivePods(namespace, kinds, self._owners(namespace, kinds), keep_placed=True)
             if POD in kinds:
                 self._read_own_pods(pods)
+        self._pods = pods
         return [*pods.kept, *pods.owners.values()]
+
+    def lineage(self) -> Lineage:
+        """Of what `workloads` gave."""
+        return self._pods.lineage() if self._pods else Lineage({}, lambda pod: None)
 
     def placed_labels(self) -> Iterator[Labelled]:
         """Of the Pods that `workloads` leaves out, if `inventory` was told not to keep them."""
@@ -180,7 +186,7 @@ class Reader:
             else:
                 self.read_all_workloads = False
             return None
-        return pods.holders
+        return pods.holders()
 
     def _read_own_pods(self, pods: LivePods) -> None:
         try:

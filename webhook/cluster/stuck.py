@@ -4,7 +4,9 @@ from collections.abc import Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from webhook.cluster.live_workload import LiveWorkload, Owner, chain_of
+from webhook.capacity.source import Limit
+from webhook.cluster.lineage import Lineage
+from webhook.cluster.live_workload import LiveWorkload, Owner
 from webhook.engine.context import Context
 from webhook.engine.explanation import Waiting, explain
 from webhook.engine.signals import CREATE_FAILURES, PODS_MISSING, Signal
@@ -20,6 +22,8 @@ class Diagnosis(NamedTuple):
     rule: str | None
     message: str
     fix: str
+    # Those that keep its pods waiting.
+    limits: frozenset[Limit]
 
 
 class Stuck(NamedTuple):
@@ -55,7 +59,8 @@ class Case:
     def diagnose(self, snapshot: Snapshot, context: Context) -> Diagnosis:
         signals = [signal for uid in sorted(self.signals) for signal in self.signals[uid]]
         found = explain(self.workload, snapshot, context, self.waiting, signals)
-        return Diagnosis(found.state, found.rule, found.message, found.fix)
+        limits = frozenset(limit for full in found.conclusion.full for limit in full.limits)
+        return Diagnosis(found.state, found.rule, found.message, found.fix, limits)
 
     def stuck(self, diagnosis: Diagnosis) -> Stuck:
         return Stuck(self.top, len(self.waiting), self.uncreated, min(self.times), diagnosis)
@@ -63,20 +68,20 @@ class Case:
 
 def find_stuck(
     listed: Sequence[LiveWorkload],
+    lineage: Lineage,
     signals: Mapping[str, Sequence[Signal]],
     snapshot: Snapshot,
     context: Context,
 ) -> list[Stuck]:
-    cases = cases_of(listed, {item.uid: item for item in listed}, signals).values()
+    cases = cases_of(listed, lineage, signals).values()
     return by_owner(case.stuck(case.diagnose(snapshot, context)) for case in cases)
 
 
 def cases_of(
     items: Iterable[LiveWorkload],
-    by_uid: Mapping[str, LiveWorkload],
+    lineage: Lineage,
     signals: Mapping[str, Sequence[Signal]],
 ) -> dict[str, Case]:
-    """`by_uid` has the items and their owners."""
     cases: dict[str, Case] = {}
     for item in items:
         refusals = [
@@ -86,8 +91,9 @@ def cases_of(
         ]
         if item.finished or item.workload.deleting or (item.waiting is None and not refusals):
             continue
-        chain = chain_of(item.as_owner, by_uid)
-        subject = next(by_uid[owner.uid] for owner in reversed(chain) if owner.uid in by_uid)
+        chain = [item.as_owner, *lineage.chain(item.owner)]
+        read = (lineage.by_uid.get(owner.uid) for owner in reversed(chain))
+        subject = next(filter(None, read), item)
         # The Pods of an owner that podfit did not read are explained together.
         key = chain[-1].uid if subject is item and item.waiting is not None else subject.uid
         case = cases.setdefault(key, Case(chain[-1], subject.workload))

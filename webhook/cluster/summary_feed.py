@@ -5,6 +5,7 @@ import threading
 from webhook.cluster import names, summary
 from webhook.cluster.api import Api
 from webhook.cluster.mirror import Mirror
+from webhook.runtime.logs import log
 from webhook.runtime.state import State
 
 
@@ -20,15 +21,24 @@ def follow_summary(api: Api, namespace: str, state: State) -> None:
     # The policy's ConfigMap has the plain name.
     texts.source = f"configmaps/{names.USAGE_CONFIG_MAP}"
 
+    def refresh() -> float | None:
+        """Gives the seconds for which the result holds, if they are limited."""
+        vouch = next(iter(vouches.values()), None)
+        found = summary.fresh_summary("".join(texts.values()), vouch)
+        state.use_summary(found)
+        return vouch.seconds_left() if vouch and found is not None else None
+
     def run() -> None:
         seconds = None
         while True:
             changed.wait(seconds)
             changed.clear()
-            vouch = next(iter(vouches.values()), None)
-            found = summary.fresh_summary("".join(texts.values()), vouch)
-            state.use_summary(found)
-            seconds = vouch.seconds_left() if vouch and found is not None else None
+            try:
+                seconds = refresh()
+            except Exception:
+                log.exception("cannot use the monitor's summary")
+                seconds = None
+                state.use_summary(None)
 
     for mirror in (texts, vouches):
         mirror.is_awaited = False

@@ -57,10 +57,11 @@ def what_is_full(demand: Demand, workload: Workload, snapshot: Snapshot) -> list
             elif _may_be_added(node_type, pod, occupancy, used_up):
                 return []
         texts = (_used_up(limit, need, occupancy) for limit, need in used_up.items())
-        full += [Full(result.source, listing(texts))] if used_up else []
+        full += [Full(result.source, listing(texts), limits=tuple(used_up))] if used_up else []
     nodes = crowded(pod, workload, survey.selection, live, occupancy, snapshot)
     if more := full[_SOURCES_SHOWN:]:
-        full[_SOURCES_SHOWN:] = [Full(plural(len(more), "more source"), "no new node either")]
+        rest = Full(plural(len(more), "more source"), "no new node either")
+        full[_SOURCES_SHOWN:] = [rest._replace(limits=tuple(x for one in more for x in one.limits))]
     return [] if nodes is None else full + nodes
 
 

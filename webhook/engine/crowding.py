@@ -1,10 +1,10 @@
 """Whether the Nodes that could hold a pod have room for it now: by their Pods, or by a summary."""
 
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.capacity.occupancy import Occupancy, Shortage, shapes_of
-from webhook.capacity.source import NodeType
+from webhook.capacity.source import Limit, NodeType
 from webhook.capacity.stocks import Stock
 from webhook.engine.counting import UNBOUNDED
 from webhook.engine.snapshot import Snapshot
@@ -28,6 +28,8 @@ class Full(NamedTuple):
     holders: str = ""
     # The same, without their names.
     holder_count: str = ""
+    # Those that are used up.
+    limits: tuple[Limit, ...] = ()
 
     @property
     def text(self) -> str:
@@ -106,27 +108,19 @@ def _has_own_room(
     occupancy: Occupancy,
     snapshot: Snapshot,
 ) -> bool:
-    is_own = _ownership(workload, snapshot)
-    return any(
-        not occupancy.shortage(
-            node, found[node].shape, pod.requests, lambda h: h.priority >= rank and not is_own(h)
-        )
-        for node in occupancy.nodes_in.get(workload.ref.namespace, set()) & found.keys()
-        if any(map(is_own, occupancy.on_node[node]))
-    )
-
-
-def _ownership(workload: Workload, snapshot: Snapshot) -> Callable[[Holder], bool]:
     _, kind, namespace, name = workload.ref
-    makes_jobs = snapshot.kinds.traits(workload).makes_jobs
+    makes_jobs, owners = snapshot.kinds.traits(workload).makes_jobs, occupancy.owners_in(namespace)
+    jobs = (
+        (o for o in owners if o[0] == "Job" and o[1].startswith(f"{name}-")) if makes_jobs else ()
+    )
+    own = {(kind, name), *jobs}
 
-    def is_own(holder: Holder) -> bool:
-        its_job = makes_jobs and holder.kind == "Job" and holder.name.startswith(f"{name}-")
-        return holder.namespace == namespace and (
-            its_job or (holder.kind, holder.name) == (kind, name)
-        )
+    def stays(holder: Holder) -> bool:
+        is_own = holder.namespace == namespace and (holder.kind, holder.name) in own
+        return holder.priority >= rank and not is_own
 
-    return is_own
+    nodes = {node for owner in own for node in owners.get(owner, ()) if node in found}
+    return any(not occupancy.shortage(n, found[n].shape, pod.requests, stays) for n in nodes)
 
 
 def _of_node(shortage: Shortage, occupancy: Occupancy) -> Full:

@@ -7,7 +7,7 @@ from functools import cached_property
 from typing import NamedTuple
 
 from webhook.cluster.events import latest, signals_of
-from webhook.cluster.live_workload import LiveWorkload, Owner, chain_of
+from webhook.cluster.live_workload import LiveWorkload, Owner
 from webhook.cluster.stuck import Case, Diagnosis, Stuck, by_owner, cases_of
 from webhook.engine.context import Context
 from webhook.engine.snapshot import Snapshot
@@ -34,7 +34,8 @@ class _Moment:
 
     def __init__(self, view: View) -> None:
         self._view = view
-        self.snapshot, self.owners = view.state.snapshot, view.owners()
+        self.snapshot, self.lineage = view.state.snapshot, view.lineage()
+        self.owners = self.lineage.by_uid
         self.unplaced = [pod.live for pod in view.unplaced()]
 
     @cached_property
@@ -46,14 +47,15 @@ class _Moment:
 
     @cached_property
     def with_holders(self) -> Snapshot:
-        return self.snapshot.with_holders(self._view.holders(self.owners))
+        return self.snapshot.with_holders(list(self.lineage.with_top_owners(self._view.holders())))
 
 
 class Diagnostician:
     def __init__(self, view: View, will_repair: Callable[[LiveWorkload], bool]) -> None:
         self._view, self._will_repair = view, will_repair
         self._diagnoses = Ledger[Diagnosis](_STUCK_SECONDS, first_delay=0)
-        self._findings = Ledger[Sequence[Finding]](_FINDINGS_SECONDS, SETTLE_SECONDS)
+        # A moment later, so that a cause which has pods stuck is first told as that.
+        self._findings = Ledger[Sequence[Finding]](_FINDINGS_SECONDS, SETTLE_SECONDS + 1)
         self._troubled_since: dict[str, float] = {}
 
     def examine(self) -> tuple[list[Stuck], list[Judged]]:
@@ -66,7 +68,7 @@ class Diagnostician:
         signals = signals_of(latest(self._view.reports()), lacking)
         troubled = {pod.uid: pod for pod in moment.unplaced if not self._will_repair(pod)}
         troubled |= {uid: owners[uid] for uid in signals if uid in owners}
-        cases = cases_of(self._settled(troubled), owners | troubled, signals)
+        cases = cases_of(self._settled(troubled), moment.lineage, signals)
         diagnoses = self._diagnoses.update(
             {key: (digest, _version(case)) for key, case in cases.items()},
             lambda key: cases[key].diagnose(moment.with_holders, moment.context),
@@ -90,7 +92,7 @@ class Diagnostician:
             lambda uid: judge(owners[uid].workload, snapshot, moment.context).findings,
         )
         return [
-            Judged(chain_of(owners[uid].as_owner, owners)[-1], owners[uid].workload.ref, found)
+            Judged(moment.lineage.top(owners[uid]), owners[uid].workload.ref, found)
             for uid, found in findings.items()
             if found
         ]

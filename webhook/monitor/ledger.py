@@ -11,7 +11,8 @@ V = TypeVar("V")
 
 # How long the rest of an apply, the controllers and the scheduler get to catch up with a change.
 SETTLE_SECONDS = 3
-_SECONDS_PER_UPDATE = 0.25
+# The time for one update: someone waits for a first answer, and nobody for a later one.
+_SECONDS_FOR_NEW, _SECONDS_FOR_OLD = 0.8, 0.25
 
 
 @dataclass(slots=True)
@@ -42,15 +43,17 @@ class Ledger(Generic[V]):
             if entry.version != versions[key]:
                 entry.version, entry.due = versions[key], min(entry.due, now + SETTLE_SECONDS)
         due = [(key, entry) for key, entry in self._entries.items() if entry.due <= now]
-        for key, entry in sorted(due, key=lambda pair: _urgency(pair[1])):
+        due.sort(key=lambda pair: _urgency(pair[1]))
+        started = self._clock()
+        for key, entry in due:
+            if self._clock() - started > (_SECONDS_FOR_NEW if entry.is_new else _SECONDS_FOR_OLD):
+                break
             entry.due, entry.is_new = now + self._lifetime, False
             try:
                 entry.answer = answer(key)
             except Exception:
                 # One odd object must not silence the monitor about all others.
                 log.exception("cannot judge the object with the UID %s", key)
-            if self._clock() - now > _SECONDS_PER_UPDATE:
-                break
         return {key: e.answer for key, e in self._entries.items() if e.answer is not None}
 
 

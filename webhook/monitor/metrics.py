@@ -10,18 +10,17 @@ from prometheus_client.core import GaugeMetricFamily
 from prometheus_client.registry import Collector
 
 from webhook.capacity.occupancy import LimitUse
+from webhook.capacity.source import Limit
 from webhook.cluster.stuck import Stuck
 from webhook.engine import phrases
 from webhook.model.quantity import UNIT
 
 _STUCK_LABELS = ("namespace", "rule", "state")
-_LIMIT_AMOUNTS: dict[str, tuple[str, Callable[[LimitUse], int]]] = {
-    "size": ("The most that a limit allows.", lambda use: use.limit.maximum),
-    "provisioned": ("What the Nodes under a limit have.", lambda use: use.provisioned),
-    "requested": (
-        "What the pods on those Nodes request.",
-        lambda use: sum(use.requested_by_namespace.values()),
-    ),
+_OF_EACH_LIMIT = {
+    "size": "The most that a limit allows.",
+    "provisioned": "What the Nodes under a limit have.",
+    "requested": "What the pods on those Nodes request.",
+    "waiting_pods": "Pods for which a limit has no room for another node.",
 }
 
 
@@ -45,13 +44,22 @@ class MonitorMetrics(Collector):
         meaning = "1 while the monitor sees the cluster and its work goes on."
         yield GaugeMetricFamily("podfit_monitor_current", meaning, self._is_current())
         yield from self._of_stuck()
-        for name, (meaning, amount) in _LIMIT_AMOUNTS.items():
-            family = GaugeMetricFamily(
-                f"podfit_limit_{name}", meaning, labels=("limit", "resource")
-            )
-            for use in self.uses:
-                family.add_metric((use.limit.title, phrases.counted(use.limit)), amount(use) / UNIT)
-            yield family
+        yield from self._of_limits()
+
+    def _of_limits(self) -> Iterator[GaugeMetricFamily]:
+        waiting: Tally[Limit] = Tally()
+        for stuck in self.stuck:
+            waiting.update(dict.fromkeys(stuck.diagnosis.limits, stuck.pods))
+        families = [
+            GaugeMetricFamily(f"podfit_limit_{name}", meaning, labels=("limit", "resource"))
+            for name, meaning in _OF_EACH_LIMIT.items()
+        ]
+        for limit, provisioned, requested in self.uses:
+            amounts = limit.maximum, provisioned, sum(requested.values())
+            values = *(amount / UNIT for amount in amounts), waiting[limit]
+            for family, value in zip(families, values, strict=True):
+                family.add_metric((limit.title, phrases.counted(limit)), value)
+        yield from families
 
     def _of_stuck(self) -> Iterator[GaugeMetricFamily]:
         pods: Tally[tuple[str, ...]] = Tally()

@@ -3,12 +3,11 @@
 import socket
 
 from webhook.capacity.fleet import Fleet
-from webhook.capacity.stocks import summarise
+from webhook.capacity.stocks import holds_accelerators, summarise
 from webhook.cluster import summary
 from webhook.cluster.api import Api
 from webhook.cluster.capacity_feed import CapacityFeed
 from webhook.cluster.fact_feed import FactFeed
-from webhook.cluster.live_workload import chain_of
 from webhook.cluster.policy_feed import PolicyFeed
 from webhook.monitor import notices, routes
 from webhook.monitor.chores import Chore
@@ -76,19 +75,21 @@ class Monitor:
 
     def _record(self) -> None:
         done = self._repairer.done
-        owners = self._view.owners() if done else {}
-        for _ in range(len(done)):
-            pod, taints = done.popleft()
-            top = (pod.as_owner, *chain_of(pod.owner, owners))[-1]
-            self._recorder.add(notices.of_repair(top, pod.workload.ref, taints))
+        if repaired := [done.popleft() for _ in range(len(done))]:
+            lineage = self._view.lineage()
+            for pod, taints in repaired:
+                self._recorder.add(notices.of_repair(lineage.top(pod), pod.workload.ref, taints))
         self._recorder.write(self._lasting, self._view.recorded())
 
     def _publish(self) -> None:
-        snapshot, holders = self._state.snapshot, self._view.holders(self._view.owners())
+        snapshot = self._state.snapshot
+        holders = self._view.lineage().with_top_owners(
+            filter(holds_accelerators, self._view.holders())
+        )
         fleet, shows = snapshot.inventory.fleet or Fleet(()), snapshot.policy.show_holders
         summary.publish(self._api, self._namespace, summarise(fleet, holders, show_holders=shows))
 
     def _measure(self) -> None:
-        holders = self._view.holders({})
+        holders = list(self._view.holders())
         occupancy = self._state.snapshot.with_holders(holders).occupancy
         self._metrics.uses = occupancy.uses() if occupancy else ()

@@ -41,7 +41,7 @@ class Notice(NamedTuple):
 
 
 def of_stuck(stuck: Stuck, help_text: str) -> Notice:
-    _, rule, message, fix = stuck.diagnosis
+    _, rule, message, fix, _ = stuck.diagnosis
     if not rule:
         is_overdue = datetime.now(UTC) - datetime.fromisoformat(stuck.since) > _USUAL_WAIT
         text = f"unknown: {stuck.pods_in_words}: {message}"

@@ -7,7 +7,7 @@ from msgspec import Struct
 
 from webhook.cluster.api import Object
 from webhook.cluster.live_pods import flat_labels
-from webhook.cluster.live_workload import LiveWorkload, read_live
+from webhook.cluster.live_workload import LiveWorkload, Owner, controller_of, read_live
 from webhook.facts.holders import Holder, read_holder
 from webhook.workloads.kinds import BUILT_IN_KINDS, POD
 from webhook.workloads.patch import what_a_patch_reads
@@ -18,6 +18,7 @@ NOT_ENDED = "status.phase!=Succeeded,status.phase!=Failed"
 class Placed(Struct, frozen=True, gc=False):
     holder: Holder
     labels: tuple[str, ...]
+    owner: Owner | None
 
 
 class Unplaced(NamedTuple):
@@ -25,12 +26,16 @@ class Unplaced(NamedTuple):
     # Enough of the Pod to patch it.
     outline: Object
 
+    @property
+    def owner(self) -> Owner | None:
+        return self.live.owner
+
 
 def reduce_pod(data: Object) -> Placed | Unplaced | None:
     if not data["spec"].get("nodeName"):
         return Unplaced(read_live(POD, data, BUILT_IN_KINDS), what_a_patch_reads(data))
     holder = read_holder(data)
-    return Placed(holder, _shared(flat_labels(data))) if holder else None
+    return Placed(holder, _shared(flat_labels(data)), controller_of(data)) if holder else None
 
 
 @lru_cache(maxsize=4096)

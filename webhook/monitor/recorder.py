@@ -15,6 +15,7 @@ _Key: TypeAlias = tuple[str, str]
 
 MOST_PER_ROUND = 20
 # The API server keeps an Event for an hour after its last write.
+_KEPT_SECONDS = 3600
 _RENEW_SECONDS = 900
 # The least time between two writes of one Event.
 _QUIET_SECONDS = 30
@@ -54,7 +55,7 @@ class Recorder:
         self._api, self._count, self._clock = api, count, clock
         # What happened once, with how often it has since its Event was last written.
         self._happened: dict[_Key, tuple[Notice, int]] = {}
-        # The watch shows a write a little later, and a refusal never.
+        # The watch shows a write later, if it works at all, and a refusal never.
         self._written: dict[_Key, Recorded] = {}
         self._tried_at: dict[_Key, float] = {}
 
@@ -66,8 +67,14 @@ class Recorder:
         """One round. Of the lasting notices with one owner and cause, the first stands."""
         now = self._clock()
         self._tried_at = {k: at for k, at in self._tried_at.items() if now - at < _QUIET_SECONDS}
-        self._written = {k: last for k, last in self._written.items() if k in self._tried_at}
-        known = {event.key: event for event in recorded} | self._written
+        known = {event.key: event for event in recorded}
+        self._written = {
+            key: own
+            for key, own in self._written.items()
+            if not (key in known and known[key].times >= own.times)
+            and now - own.last < _KEPT_SECONDS
+        }
+        known |= self._written
         first: dict[_Key, Notice] = {}
         for notice in lasting:
             first.setdefault(notice.key, notice)

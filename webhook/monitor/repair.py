@@ -18,8 +18,9 @@ from webhook.monitor.view import View
 from webhook.runtime.logs import log
 from webhook.workloads.patch import injection_patch
 
-MOST_PER_ROUND = 100
-_RETRY_SECONDS = 60
+_MOST_PER_ROUND = 100
+_ROUND_SECONDS = 3
+_SOON_SECONDS, _RETRY_SECONDS = 5, 60
 
 
 def owed(pod: LiveWorkload, scope: Scope, snapshot: Snapshot) -> tuple[Taint, ...]:
@@ -44,40 +45,45 @@ class Repairer:
         self._api, self._view, self._count = api, view, count
         # For whoever records the Events. A deque is safe between threads.
         self.done: deque[tuple[LiveWorkload, tuple[Taint, ...]]] = deque()
-        # By UID: the version that was patched or outdated, and when a refused one is tried again.
+        # By UID: the version that was patched or outdated, and when a failed one is tried again.
         self._outdated: dict[str, str] = {}
         self._retry_at: dict[str, float] = {}
+        # The namespaces of those that failed. The cause is often a webhook for the whole of one.
+        self._troubled: frozenset[str] = frozenset()
 
     def repair(self) -> None:
         """One round."""
         found = ((pod, self._owed(pod.live)) for pod in self._view.unplaced())
         stranded, now = [(pod, taints) for pod, taints in found if taints], time.monotonic()
-        uids = {pod.live.uid for pod, _ in stranded}
-        self._outdated = {uid: seen for uid, seen in self._outdated.items() if uid in uids}
-        self._retry_at = {uid: at for uid, at in self._retry_at.items() if uid in uids}
+        homes = {pod.live.uid: pod.live.workload.ref.namespace for pod, _ in stranded}
+        self._outdated = {uid: seen for uid, seen in self._outdated.items() if uid in homes}
+        self._retry_at = {uid: at for uid, at in self._retry_at.items() if uid in homes}
+        self._troubled = frozenset(homes[uid] for uid in self._retry_at)
         due = [
             (pod, taints)
             for pod, taints in stranded
             if self._outdated.get(pod.live.uid) != pod.live.workload.resource_version
             and self._retry_at.get(pod.live.uid, 0) <= now
         ]
-        due.sort(key=lambda pair: (pair[0].live.uid in self._retry_at, pair[0].live.created))
-        for pod, taints in due[:MOST_PER_ROUND]:
-            if not self._patch(pod, taints):
+        due.sort(key=lambda pair: self._turn(pair[0].live))
+        for pod, taints in due[:_MOST_PER_ROUND]:
+            self._patch(pod, taints)
+            if time.monotonic() - now > _ROUND_SECONDS:
                 return
 
     def will_repair(self, pod: LiveWorkload) -> bool:
-        return pod.uid not in self._retry_at and bool(self._owed(pod))
+        return pod.workload.ref.namespace not in self._troubled and bool(self._owed(pod))
+
+    def _turn(self, pod: LiveWorkload) -> tuple[bool, float, str]:
+        """What failed, and its like, go last: each may take half a minute."""
+        is_troubled = pod.workload.ref.namespace in self._troubled
+        return is_troubled, self._retry_at.get(pod.uid, 0), pod.created
 
     def _owed(self, pod: LiveWorkload) -> tuple[Taint, ...]:
-        state, scope = self._view.state, self._view.scope()
-        # The policy that could not be read may turn injection off.
-        if scope is None or state.policy_state == "fallback":
-            return ()
-        return owed(pod, scope, state.snapshot)
+        scope = self._view.scope()
+        return owed(pod, scope, self._view.state.snapshot) if scope else ()
 
-    def _patch(self, pod: Unplaced, taints: tuple[Taint, ...]) -> bool:
-        """False if the API server is in trouble, which ends the round."""
+    def _patch(self, pod: Unplaced, taints: tuple[Taint, ...]) -> None:
         workload = pod.live.workload
         (_, _, namespace, name), version = workload.ref, workload.resource_version
         # With its version, the patch fails if the Pod has changed since, or has been bound.
@@ -90,14 +96,13 @@ class Repairer:
         except ApiError as error:
             if error.status in (404, 409):
                 self._outdated[workload.uid] = version
-                return True
+                return
             log.warning("cannot repair a pod: %s", error, extra={"fields": fields})
             self._count("failed")
-            if not error.is_passing:
-                self._retry_at[workload.uid] = time.monotonic() + _RETRY_SECONDS
-            return not error.is_passing
+            pause = _SOON_SECONDS if error.is_passing else _RETRY_SECONDS
+            self._retry_at[workload.uid] = time.monotonic() + pause
+            return
         log.info("repaired a pod", extra={"fields": fields})
         self._outdated[workload.uid] = version
         self.done.append((pod.live, taints))
         self._count("repaired")
-        return True

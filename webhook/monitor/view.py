@@ -1,14 +1,15 @@
 """What the monitor watches besides the webhook's sources: Pods, their owners, and Events."""
 
 import time
-from collections.abc import Callable, Iterator, Mapping
+from collections.abc import Callable, Iterator
 from functools import partial
 from typing import Any, TypeVar
 
 from webhook.cluster import names
 from webhook.cluster.api import Api, Object, Resource, core
 from webhook.cluster.events import NOT_ROUTINE, Report, report_in
-from webhook.cluster.live_pods import labelled, with_top_owner
+from webhook.cluster.lineage import Lineage
+from webhook.cluster.live_pods import labelled
 from webhook.cluster.live_workload import LiveWorkload
 from webhook.cluster.mirror import Mirror
 from webhook.cluster.registrations import MUTATING
@@ -90,6 +91,9 @@ class View:
         needed = [state.policy_read, *(m.tried for m in self._mirrors if m.source in _NEEDED)]
         if not all(read.is_set() for read in needed):
             return _READING
+        if state.policy_state == "fallback":
+            # The webhook may still have a good one, and the built-in policy would contradict it.
+            return f"it has no policy: {state.policy_fault}"
         self._patient_until = self._patient_until or time.monotonic() + _PATIENT_SECONDS
         has_all = all(read.is_set() for read in state.first_reads)
         has_all &= inventory.facts.unread <= state.forbidden_facts
@@ -103,16 +107,16 @@ class View:
         scope, labels = self.scope(), self.state.snapshot.inventory.namespace_labels
         return scope is not None and scope.covers(labels.get(namespace))
 
-    def owners(self) -> dict[str, LiveWorkload]:
+    def lineage(self) -> Lineage:
         mirrors = (*self._built_in, *self._of_policy)
-        return {item.uid: item for mirror in mirrors for item in mirror.values()}
+        by_uid = {item.uid: item for mirror in mirrors for item in mirror.values()}
+        return Lineage(by_uid, lambda name: pod.owner if (pod := self._pods.get(*name)) else None)
 
     def unplaced(self) -> list[Unplaced]:
         return [pod for pod in self._pods.values() if isinstance(pod, Unplaced)]
 
-    def holders(self, owners: Mapping[str, LiveWorkload]) -> list[Holder]:
-        placed = (pod.holder for pod in self._pods.values() if isinstance(pod, Placed))
-        return list(with_top_owner(placed, owners))
+    def holders(self) -> Iterator[Holder]:
+        return (pod.holder for pod in self._pods.values() if isinstance(pod, Placed))
 
     def placed_labels(self) -> Iterator[Labelled]:
         yield from map(labelled, {p.labels for p in self._pods.values() if isinstance(p, Placed)})

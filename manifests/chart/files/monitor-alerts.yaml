@@ -16,14 +16,12 @@ groups:
           summary: Pods in {{ $labels.namespace }} can never run ({{ $labels.rule }}).
           description: podfit audit -n {{ $labels.namespace }} gives the cause and the fix.
       - alert: PodfitLimitUsedUp
-        # A full limit for which nothing waits is a cluster in good use.
-        expr: |
-          max by (limit, resource) (podfit_limit_provisioned >= (podfit_limit_size > 0))
-          and on () max_over_time(podfit_stuck_pods{state=~"waiting|partial"}[10m])
+        # Not by its size: a limit of 6 is used up by one node of 4, and a full one may be in good use.
+        expr: max by (limit, resource) (max_over_time(podfit_limit_waiting_pods[10m])) > 0
         for: 1h
         labels: {severity: warning}
         annotations:
-          summary: All {{ $labels.resource }} of {{ $labels.limit }} has been used for an hour, and pods wait.
+          summary: Pods have waited an hour for {{ $labels.resource }} under {{ $labels.limit }}.
           description: podfit audit -A shows who holds it, and what waits for what.
       - alert: PodfitRepairsFailing
         expr: sum(increase(podfit_repairs_total{result="failed"}[5m])) > 0

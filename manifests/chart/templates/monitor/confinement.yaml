@@ -36,6 +36,9 @@ spec:
     - expression: "size(oldObject.spec.?schedulingGates.orValue([])) == 0"
       message: podfit's monitor may not change a gated pod
     - expression: >-
+        oldObject.metadata.?annotations[?'podfit.dev/inject'].orValue('').lowerAscii() != 'false'
+      message: podfit's monitor may not change a pod that has opted out
+    - expression: >-
         !(request.namespace in {{ include "podfit.excluded" . }})
       message: podfit's monitor may not change a pod in an excluded namespace
     - expression: >-

@@ -1,0 +1,30 @@
+"""Which of a controller's Events still hold."""
+
+import pytest
+
+from webhook.cluster.events import latest, report_in, signals_of
+
+
+def event(kind, reason, second):
+    group = "batch" if kind == "Job" else "apps"
+    about = {"apiVersion": f"{group}/v1", "kind": kind, "uid": "owner"}
+    time = f"2026-01-01T00:00:{second:02}Z"
+    return {"metadata": {}, "involvedObject": about, "reason": reason, "lastTimestamp": time}
+
+
+@pytest.mark.parametrize(
+    ("kind", "made_at", "is_refused"),
+    [
+        ("Job", 5, True),
+        ("Job", 11, True),
+        ("Job", 30, False),
+        ("StatefulSet", 10, True),
+        ("StatefulSet", 11, False),
+        ("ReplicaSet", 30, True),
+    ],
+)
+def test_a_refusal_holds_until_a_later_try_has_made_a_pod(kind, made_at, is_refused):
+    events = event(kind, "FailedCreate", 10), event(kind, "SuccessfulCreate", made_at)
+    reports = latest(filter(None, map(report_in, events)))
+    assert bool(signals_of(reports, lacking={"owner"})) is is_refused
+    assert signals_of(reports, lacking=()) == {}
