@@ -29,6 +29,12 @@ def _create(plane: ControlPlane, pods: list[inputs.Object]) -> None:
         list(pool.map(lambda pod: plane.call("POST", _PODS, pod), pods))
 
 
+def _gpu_pod(name: str, millicores: int) -> inputs.Object:
+    """As the webhook would have left it."""
+    tolerations = [{"key": GPU, "operator": "Exists"}]
+    return objects.pod(name, gpus=1, limits={"cpu": f"{millicores}m"}, tolerations=tolerations)
+
+
 def _use_up_the_gpus(plane: ControlPlane) -> None:
     """Each waiting pod has a size of its own, so each is tried against every GPU Node."""
     nodes = plane.call("GET", "/api/v1/nodes")["items"]
@@ -36,9 +42,8 @@ def _use_up_the_gpus(plane: ControlPlane) -> None:
     for pool in inputs.node_pools(audit_scale.POOLS):
         path = f"/apis/karpenter.sh/v1/nodepools/{pool['metadata']['name']}"
         plane.call("PATCH", path, {"spec": {"limits": {GPU: len(nodes) // audit_scale.POOLS}}})
-    sizes = ({"cpu": f"{100 + n}m"} for n in range(_WAITING))
     _create(plane, [objects.pod(f"holder-{name}", gpus=1, nodeName=name) for name in names])
-    _create(plane, [objects.pod(f"waits-{x['cpu']}", gpus=1, limits=x) for x in sizes])
+    _create(plane, [_gpu_pod(f"waits-{n}", 100 + n) for n in range(_WAITING)])
 
 
 def _changes(plane: ControlPlane, thread: int) -> Iterator[object]:
@@ -80,7 +85,7 @@ def _churn(plane: ControlPlane, threads: int = 4) -> Iterator[list[None]]:
 def _seconds_to_events(plane: ControlPlane, count: int) -> float:
     namespace, started = plane.new_namespace(), time.monotonic()
     for number in range(count):
-        pod = objects.pod(f"new-{number}", gpus=1, limits={"cpu": f"{500 + number}m"})
+        pod = _gpu_pod(f"new-{number}", 500 + number)
         plane.call("POST", f"/api/v1/namespaces/{namespace}/pods", pod)
     wait_until(lambda: time.sleep(0.2) or len(plane.events(namespace)) >= count, seconds=300)
     seconds = time.monotonic() - started
