@@ -77,8 +77,10 @@ def deployment(replicas=1, name="subject", kind="Deployment", spec=None, meta=No
     return thing("apps/v1", kind, {**body, **(spec or {})}, name, **(meta or {}))
 
 
-def stateful_set(replicas=1, **options):
-    return deployment(replicas, kind="StatefulSet", **options)
+def stateful_set(replicas=1, spec=None, **options):
+    # Kubernetes 1.30 requires the name.
+    spec = {"serviceName": "pods", **(spec or {})}
+    return deployment(replicas, kind="StatefulSet", spec=spec, **options)
 
 
 def job(name="subject", spec=None, meta=None, **options):

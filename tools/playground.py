@@ -14,7 +14,8 @@ from harness.programs import MissingProgramError, program
 
 _GUIDE = """
 podfit is installed from manifests/install.yaml, with the examples' policy. There is one ordinary
-and one tainted spot Node. Pods are bound but never started, and namespaces are never removed.
+and one tainted spot Node. Pods are bound but never started. Nothing collects garbage, so delete
+a workload's pods yourself, with --force.
 In another terminal, in this folder:
 
   export KUBECONFIG={kubeconfig}
@@ -28,13 +29,16 @@ In another terminal, in this folder:
   podfit audit
   kubectl -n podfit-system edit configmap podfit-policy
 
-The webhook's log is {log}.
+The logs are {log} and {monitor_log}.
 The monitor's metrics are at http://127.0.0.1:{port}/metrics. Ctrl-C removes it all."""
 
 
 def play(folder: Path) -> None:
     with ControlPlane(folder) as plane, Installation(plane) as installation:
-        plane.apply(node("ordinary"), node("spot", {SPOT: "true"}, [f"{SPOT}=true:NoSchedule"]))
+        # Small, so that they leave room under the policy's limits.
+        size = {"cpu": 8, "memory": "32Gi"}
+        spot = node("spot", {SPOT: "true"}, [f"{SPOT}=true:NoSchedule"], **size)
+        plane.apply(node("ordinary", **size), spot)
         installation.apply_manifest("Ignore")
         (replica,) = installation.start_replicas()
         installation.set_policy((EXAMPLES / "policy.yaml").read_text())
@@ -45,6 +49,7 @@ def play(folder: Path) -> None:
                 kubeconfig=plane.kubeconfig,
                 programs=programs,
                 log=replica.log_file,
+                monitor_log=monitor.log_file,
                 port=monitor.port,
             ),
             flush=True,

@@ -27,7 +27,7 @@ skipOrdinaryPods: true
 webhookAnnotations: {}
 
 # Watch Nodes, NodePools, ComputeClasses, scalable workloads, volumes, quotas, classes and queues.
-# Without it podfit knows only its policy, and does not judge scaling.
+# Without it the webhook knows only its policy, and does not judge scaling. The monitor still watches.
 watchCluster: true
 
 # Groups that may read the policy and the cluster's capacity, as `podfit explain` and `audit` do.

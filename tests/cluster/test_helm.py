@@ -77,7 +77,14 @@ def test_fail_leaves_the_policy_s_own_webhook_open(helm):
 
 
 @pytest.mark.parametrize(
-    "setting", ["failurePolicy=Closed", "replica=3", "readers=team", "monitor.repiar=false"]
+    "setting",
+    [
+        "failurePolicy=Closed",
+        "replica=3",
+        "readers=team",
+        "monitor.repiar=false",
+        "monitor.resources.limit.memory=1Gi",
+    ],
 )
 def test_the_values_schema_refuses_a_mistake(helm, setting):
     assert "schema" in helm("template", f"--set={setting}", check=False).stderr
@@ -154,12 +161,9 @@ def left_behind(plane):
     kinds = set(plane.kubectl("api-resources", "--verbs=list", "-o", "name").stdout.split())
     kinds -= {"events", "events.events.k8s.io", "namespaces", "componentstatuses"}
     found = json.loads(plane.kubectl("get", ",".join(kinds), "-A", "-o", "json").stdout)["items"]
-    own = (
-        x for x in found if "podfit" in x["metadata"]["name"] + x["metadata"].get("namespace", "")
-    )
-    return [
-        (x["kind"], x["metadata"]["name"]) for x in own if "ownerReferences" not in x["metadata"]
-    ]
+    unowned = (x for x in found if "ownerReferences" not in x["metadata"])
+    names = ((x["kind"], *map(x["metadata"].get, ("namespace", "name"))) for x in unowned)
+    return [name for name in names if "podfit" in str(name)]
 
 
 def test_install_upgrade_and_uninstall(helm, plane):

@@ -6,7 +6,7 @@ groups:
         for: 10m
         labels: {severity: warning}
         annotations:
-          summary: No podfit replica answers, so no pod gets its tolerations.
+          summary: No podfit replica answers, so pods are admitted unjudged and unpatched, or refused.
           description: Run podfit doctor.
       - alert: PodfitCallsFailing
         expr: |
