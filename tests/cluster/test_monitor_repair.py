@@ -115,7 +115,7 @@ def test_nothing_is_done_until_the_policy_can_be_read(down, plane, namespace):
     plane.call("PATCH", CONFIG_MAP, {"data": {"policy.yaml": "version: one"}})
     plane.apply(pod(**ON_SPOT), flags=["-n", namespace])
     monitor = down.launch_monitor()
-    wait_until(lambda: "built-in policy applies" in monitor.log_file.read_text())
+    wait_until(lambda: "waits for a valid policy" in monitor.log_file.read_text())
     wait_until(lambda: "it has no policy" in monitor.request("GET", "/readyz")[1])
     assert monitor.metric("podfit_monitor_current") == 0
     assert is_untouched(fetch(plane, namespace))

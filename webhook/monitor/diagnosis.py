@@ -60,7 +60,8 @@ class Diagnostician:
 
     def examine(self) -> tuple[list[Stuck], list[Judged]]:
         moment = _Moment(self._view)
-        return self._stuck(moment), self._judged(moment)
+        stuck = self._stuck(moment)
+        return stuck, self._judged(moment, {one.owner.uid: one.diagnosis.rule for one in stuck})
 
     def _stuck(self, moment: _Moment) -> list[Stuck]:
         owners, digest = moment.owners, moment.snapshot.policy.digest
@@ -81,11 +82,12 @@ class Diagnostician:
         since = self._troubled_since = {uid: self._troubled_since.get(uid, now) for uid in troubled}
         return [item for uid, item in troubled.items() if now - since[uid] >= SETTLE_SECONDS]
 
-    def _judged(self, moment: _Moment) -> list[Judged]:
+    def _judged(self, moment: _Moment, stuck_by: Mapping[str, str | None]) -> list[Judged]:
+        """When an owner's pods come free, what was found before may well be mended too."""
         owners, snapshot = moment.owners, moment.snapshot
         findings = self._findings.update(
             {
-                uid: (snapshot.policy.digest, item.workload)
+                uid: (snapshot.policy.digest, item.workload, stuck_by.get(uid, ""))
                 for uid, item in owners.items()
                 if not _is_judged_by_its_owner(item, snapshot)
             },
@@ -94,7 +96,7 @@ class Diagnostician:
         return [
             Judged(moment.lineage.top(owners[uid]), owners[uid].workload.ref, found)
             for uid, found in findings.items()
-            if found
+            if found and not self._findings.is_outdated(uid)
         ]
 
 

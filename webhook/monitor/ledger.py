@@ -21,6 +21,7 @@ class _Entry(Generic[V]):
     due: float
     answer: V | None = None
     is_new: bool = True
+    is_outdated: bool = False
 
 
 class Ledger(Generic[V]):
@@ -42,6 +43,7 @@ class Ledger(Generic[V]):
         for key, entry in self._entries.items():
             if entry.version != versions[key]:
                 entry.version, entry.due = versions[key], min(entry.due, now + SETTLE_SECONDS)
+                entry.is_outdated = True
         due = [(key, entry) for key, entry in self._entries.items() if entry.due <= now]
         due.sort(key=lambda pair: _urgency(pair[1]))
         started = self._clock()
@@ -50,11 +52,15 @@ class Ledger(Generic[V]):
                 break
             entry.due, entry.is_new = now + self._lifetime, False
             try:
-                entry.answer = answer(key)
+                entry.answer, entry.is_outdated = answer(key), False
             except Exception:
                 # One odd object must not silence the monitor about all others.
                 log.exception("cannot judge the object with the UID %s", key)
         return {key: e.answer for key, e in self._entries.items() if e.answer is not None}
+
+    def is_outdated(self, key: str) -> bool:
+        """Whether its subject has changed since its answer was made."""
+        return self._entries[key].is_outdated
 
 
 def _urgency(entry: _Entry[V]) -> tuple[int, float]:

@@ -22,7 +22,7 @@ from webhook.runtime.state import State
 class Monitor:
     def __init__(self, api: Api, namespace: str, *, repair: bool) -> None:
         self._api, self._namespace = api, namespace
-        self._state = State()
+        self._state = State(without_policy="the monitor waits for a valid policy")
         # It serves no certificate.
         self._state.first_reads.remove(self._state.certificates.loaded)
         self._view = View(api, self._state)

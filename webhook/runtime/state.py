@@ -22,7 +22,8 @@ TRUSTED_SECONDS = 300
 
 
 class State:
-    def __init__(self) -> None:
+    def __init__(self, without_policy: str = "the built-in policy applies") -> None:
+        self._without_policy = without_policy
         self.metrics = Metrics()
         self.certificates = Certificates(self.metrics)
         self.snapshot = Snapshot(BUILT_IN)
@@ -71,7 +72,7 @@ class State:
     def keep_policy(self, fault: str) -> str:
         """Go on with the policy in force, and return the line that says so."""
         fallback = self.policy_state == "fallback"
-        kept = "the built-in policy applies" if fallback else "the last good policy stays in force"
+        kept = self._without_policy if fallback else "the last good policy stays in force"
         log.error("%s; %s", fault, kept)
         self._set_policy_state("fallback" if fallback else "stale", fault)
         return f"{fault}; {kept}"
