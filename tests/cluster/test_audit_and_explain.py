@@ -103,7 +103,7 @@ def test_audit_shows_its_progress_only_on_a_terminal(plane):
     ("target", "state", "words"),
     [
         ("job/huge", "never", "✗ NAP: the pod requests 4 nvidia-l4, but the NAP limit is 2"),
-        ("deploy/busy", "unknown", "podfit cannot show what is full"),
+        ("deploy/busy", "unknown", "could run it, and podfit cannot tell why it still waits"),
         ("pod/cheap", "never", f"its pods lack a toleration for {SPOT}=true:NoSchedule"),
     ],
 )

@@ -134,6 +134,11 @@ def test_a_summary_that_is_stale_changed_or_missing_says_nothing(full, plane):
     def is_silent():
         return "busy" not in warning(full)
 
+    def doctor_finds():
+        done = full.podfit("doctor", "-o", "json")
+        return done.returncode, json.loads(done.stdout)["monitorAtWork"]
+
+    assert doctor_finds() == (0, True)
     full.stop_monitor()
     plane.call("PATCH", LEASE, {"spec": {"leaseDurationSeconds": 3600}})
     text = plane.call("GET", USAGE)["data"]
@@ -144,11 +149,13 @@ def test_a_summary_that_is_stale_changed_or_missing_says_nothing(full, plane):
     # Nothing is written when it runs out.
     plane.call("PATCH", LEASE, {"spec": {"leaseDurationSeconds": 10}})
     wait_until(is_silent)
+    assert doctor_finds() == (0, False)
+    assert "The monitor is not at work" in full.podfit("doctor").stdout
 
     plane.call("DELETE", USAGE)
     plane.call("DELETE", LEASE)
     assert is_silent()
-    assert full.doctor() == (0, [])
+    assert doctor_finds() == (0, None)
     full.start_monitor()
     wait_until(lambda: not is_silent())
 

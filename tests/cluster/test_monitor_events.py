@@ -129,9 +129,26 @@ def test_pods_that_cannot_be_created_are_stuck_too(watched, plane, namespace):
     plane.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
     plane.apply(deployment(3), flags=["-n", namespace])
     message = wait_told(plane, namespace, "Deployment/subject unknown")["message"]
-    assert message.startswith("unknown: 3 pods not created: its pods cannot be created: violates")
+    assert message.startswith("unknown: 3 pods not created: ")
+    assert "was refused: violates PodSecurity" in message
     labels = {"namespace": namespace, "rule": "none", "state": "unknown"}
     assert watched.monitor.metric("podfit_stuck_pods", **labels) == 3
+
+
+def test_an_old_finding_is_not_written_once_the_pods_have_come_free(watched, plane, namespace):
+    watched.set_policy(policy(fixedNodes=True))
+    plane.apply(job(select={"for": namespace}), flags=["-n", namespace])
+    key = "Job/subject no-matching-node"
+    wait_until(lambda: "1 pod without" in wait_told(plane, namespace, key)["message"])
+    # After a restart it writes at once what it would otherwise hold back for half a minute.
+    monitor = watched.start_monitor()
+    wait_for_a_full_round(plane)
+    wait_for_a_full_round(plane)
+    plane.apply(node(namespace, {"for": namespace}))
+    wait_until(lambda: not monitor.metric("podfit_stuck_pods", namespace=namespace))
+    plane.kubectl("delete", "events", "--all", "-n", namespace)
+    wait_for_a_full_round(plane)
+    assert told(plane, namespace) == {}
 
 
 def test_an_autoscaler_s_failure_reaches_the_owner(plane, namespace):

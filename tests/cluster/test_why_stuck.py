@@ -11,6 +11,7 @@ from harness import PODFIT, wait_until
 from harness.objects import (
     GPU,
     L4,
+    T4,
     ZONE,
     deployment,
     expressions,
@@ -200,7 +201,12 @@ def test_a_job_whose_quota_another_uses_up(case):
     case.apply(case.node("gpu", L4, gpus=8), pod("first", select=L4, gpus=2))
     case.apply(job(select=L4, gpus=1))
     case.await_refusal()
-    case.both_say("Job", "waiting", "over-quota", f"team: 2 of 2 requests.{GPU} used")
+    result = case.both_say("Job", "waiting", "over-quota", f"team: 2 of 2 requests.{GPU} used")
+    assert "raise the quota" in result["fixes"][0]
+
+    # Admission goes by the status, so the Job is refused as before.
+    case.patch("/api/v1/{}/resourcequotas/team", {"spec": {"hard": {f"requests.{GPU}": "3"}}})
+    case.both_say("Job", "unknown", None, "has been raised or removed since")
 
 
 @pytest.mark.parametrize("subject", [job(), deployment(), stateful_set()], ids=lambda s: s["kind"])
@@ -209,7 +215,7 @@ def test_a_refusal_counts_only_while_pods_are_missing(case, subject):
     case.patch("/api/v1/{}", {"metadata": {"labels": {label: "restricted"}}})
     case.apply(case.node("any"), subject)
     case.await_refusal()
-    case.both_say(subject["kind"], "unknown", None, "cannot be created", "violates PodSecurity")
+    case.both_say(subject["kind"], "unknown", None, "was refused", "violates PodSecurity")
 
     case.patch("/api/v1/{}", {"metadata": {"labels": {label: None}}})
     case.settle(placed=1)
@@ -243,6 +249,12 @@ def test_a_suspended_job(case):
     assert {entry["state"] for entry in case.stuck()} <= {"held"}
 
 
+def test_an_ended_job_is_explained_as_if_it_ran_again(case):
+    case.apply(case.node("any"), job(spec={"completions": 0}, select=L4, gpus=1))
+    wait_until(lambda: "Job subject has ended" in case.run("explain", "job/subject").stderr)
+    assert case.stuck() == []
+
+
 def test_a_gated_pod(case):
     case.apply(case.node("any"), job(schedulingGates=[{"name": "example.com/later"}]))
     case.settle(unplaced=1)
@@ -272,8 +284,17 @@ def test_a_rollout_that_waits_for_its_own_gpus(case):
     case.settle(placed=1)
     case.plane.kubectl("-n", case.namespace, "rollout", "restart", "deploy/subject")
     case.settle(placed=1, unplaced=1)
-    result = case.both_say("Deployment", "waiting", "rollout-stall", "rolling update")
+    result = case.both_say("Deployment", "partial", "rollout-stall", "rolling update")
     assert "maxUnavailable" in result["fixes"][0]
+
+
+def test_a_rollout_to_gpus_that_another_holds_can_wait(case):
+    case.apply(case.node("l4", L4, gpus=1), case.node("t4", T4, gpus=1))
+    case.apply(deployment(select=L4, gpus=1), pod("other", select=T4, gpus=1))
+    case.settle(placed=2)
+    case.apply(deployment(select=T4, gpus=1))
+    case.settle(placed=2, unplaced=1)
+    case.both_say("Deployment", "waiting", "busy", "Pod/other")
 
 
 def test_a_pod_held_by_topology_spread(case):

@@ -40,6 +40,7 @@ def test_a_workload_is_held_until_it_is_let_go_unless_it_can_never_run(subject, 
 def test_a_pod_is_not_told_to_wait_unless_something_is_shown_to_be_full():
     found = explained(job(), waits("0/1 nodes are available: 1 Insufficient cpu. preemption: no"))
     assert (found.state, found.rule) == ("unknown", None)
+    assert found.message.startswith("NAP could run it, and podfit cannot tell why")
     assert found.message.endswith("the scheduler says: 0/1 nodes are available: 1 Insufficient cpu")
 
 
@@ -47,6 +48,7 @@ def test_what_admission_added_to_a_pod_counts():
     found = explained(job(), waits(select=L4, gpus=4))
     assert (found.state, found.rule) == ("never", "gpu-limit")
     assert found.message.startswith("for Pod one, ")
+    assert found.fix.endswith("If its template has been corrected since, delete that Pod.")
     assert [fit.fit for _, fits in found.roles for fit in fits] == ["never"]
 
 
@@ -69,7 +71,7 @@ def test_pods_that_cannot_be_created_do_not_fit(message):
     found = explained(job(), signals=[Signal("FailedCreate", message)])
     assert (found.state, found.message.partition(":")[0]) == (
         "unknown",
-        "its pods cannot be created",
+        "the last try to create a pod was refused",
     )
 
 

@@ -8,11 +8,12 @@ from dataclasses import replace
 import msgspec
 import pytest
 
-from harness.objects import L4, T4, ZONE, job, node, pod, policy
+from harness.objects import L4, T4, ZONE, deployment, job, node, pod, policy
 from tests.support.judging import snapshot_of, workload_of
 from webhook.capacity.stocks import summarise
 from webhook.cluster.summary import Vouch
 from webhook.engine.context import Context
+from webhook.engine.explanation import Waiting, explain
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import judge
 
@@ -96,3 +97,21 @@ def test_it_stays_small_and_then_any_stored_workload_may_be_a_holder():
 @pytest.mark.parametrize(("age", "holds"), [(0, True), (-5, True), (31, False), (-3600, False)])
 def test_a_lease_holds_for_its_time_and_not_by_a_wrong_clock(age, holds):
     assert (Vouch("digest", time.time() - age, 30).seconds_left() > 0) is holds
+
+
+def test_a_reader_is_not_told_to_wait_for_what_may_be_its_own_rollout():
+    subject = deployment(meta={**STORED, "namespace": "default"}, select=L4, gpus=1)
+    snapshot = snapshot_of(FIXED, [node("l4", L4, gpus=1), holder("l4")])
+    inventory = replace(snapshot.inventory, holders=None, summary=summary_of(snapshot))
+    waiting = [Waiting(workload_of(pod("new", select=L4, gpus=1)), "")]
+    found = explain(workload_of(subject), Snapshot(snapshot.policy, inventory), Context(), waiting)
+    assert found.state == "unknown"
+    assert "its own pods hold some, and a rolling update needs 2 pods at once" in found.message
+
+
+def test_every_limit_that_is_used_up_is_named():
+    limits = policy(nap={"nvidia-l4": 1, "cpu": 64})
+    snapshot = snapshot_of(limits, [node("l4", L4, gpus=1, cpu=64), holder("l4")])
+    (finding,) = judge(workload_of(job(select=L4, gpus=1)), snapshot).findings
+    assert "the limit of 1 nvidia-l4 is reached" in finding.message
+    assert "the limit of 64 CPUs is reached" in finding.message

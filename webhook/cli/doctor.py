@@ -4,8 +4,13 @@ import click
 
 from webhook.cli import options, terminal
 from webhook.cluster.api import Api
-from webhook.cluster.diagnosis import WEBHOOKS, diagnose, live_staleness
+from webhook.cluster.diagnosis import WEBHOOKS, diagnose, live_staleness, monitor_at_work
 from webhook.cluster.rules_off import rules_off
+
+_MONITOR_DOWN = (
+    "podfit-monitor does not renew its Lease, so no pod is repaired or reported. Its log and "
+    "its /readyz have the cause."
+)
 
 
 @click.command("doctor")
@@ -18,13 +23,14 @@ def command(
     """Check that the webhooks are in force.
 
     It sends them a dry-run pod. Exits 1, and names the cause, if they are not. It also warns
-    if the live GPU Nodes show that the policy is out of date, or if a rule is off for want of
-    a right.
+    if the live GPU Nodes show that the policy is out of date, if a rule is off for want of
+    a right, or if the monitor is not at work.
     """
     api = Api(kubeconfig, context)
     namespace = namespace or api.namespace
     answers, faults = diagnose(api, namespace)
     stale, off = live_staleness(api), rules_off(answers.values())
+    at_work = monitor_at_work(api)
     if output == "json":
         webhooks = {
             duty: {
@@ -36,6 +42,7 @@ def command(
         listed = [fault._asdict() for fault in faults]
         report = {"healthy": not faults, "namespace": namespace, **webhooks, "faults": listed}
         report["rulesOff"] = [rule._asdict() for rule in off]
+        report["monitorAtWork"] = at_work
         terminal.print_json({**report, "stale": [sign._asdict() for sign in stale]})
     else:
         for name, duty in WEBHOOKS.items():
@@ -47,6 +54,11 @@ def command(
                 terminal.mark(False, f"{duty} is not in force in {namespace}")
         for fault in faults:
             terminal.mark(False, f"{fault.cause}: {fault.detail}")
+        if at_work:
+            terminal.mark(True, "the monitor is at work")
+        elif at_work is not None:
+            click.echo(terminal.styled("The monitor is not at work", bold=True))
+            terminal.item("warn", _MONITOR_DOWN)
         if off:
             click.echo(terminal.styled("Rules that are off, in whole or in part", bold=True))
         for rule in off:

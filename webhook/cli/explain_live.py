@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from msgspec.structs import replace
 
-from webhook.cli import live
+from webhook.cli import live, terminal
 from webhook.cli.results import Manifests
 from webhook.cluster.api import Api
 from webhook.cluster.events import read_signals
@@ -72,6 +72,8 @@ class LiveExplainer:
             snapshot, found = self._read(reader)
             by_uid = read_signals(reader, self.namespace)
         chosen = self._choose(kind, name, found, is_complete=reader.read_all_workloads)
+        if chosen.finished:
+            terminal.notice(f"{kind.name} {name} has ended, so this is about running it again")
         family = [item for item in _family(chosen, found, reader.lineage()) if not item.finished]
         waiting = [
             Waiting(item.workload, item.waiting, item.created, item.gated)

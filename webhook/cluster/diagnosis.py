@@ -18,6 +18,7 @@ from webhook.cluster.registrations import (
     read_registrations,
     service_of,
 )
+from webhook.cluster.summary import is_monitor_at_work
 from webhook.documents.errors import InputError
 from webhook.documents.field import Field
 from webhook.model.requirements import matches
@@ -82,6 +83,14 @@ def live_staleness(api: Api) -> list[Staleness]:
         return staleness(reader.policy() or BUILT_IN, reader.capacity())
     except (ApiError, InputError):
         return []
+
+
+def monitor_at_work(api: Api) -> bool | None:
+    """Only advice too: None if there is no monitor, or if the user may not know."""
+    try:
+        return is_monitor_at_work(api, Reader(api, lambda *_: None).home)
+    except ApiError:
+        return None
 
 
 def _probe(api: Api, namespace: str) -> tuple[dict[str, ProbeReport], str]:

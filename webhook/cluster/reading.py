@@ -67,7 +67,7 @@ class Reader:
         self._forbidden.append(what)
 
     @cached_property
-    def _home(self) -> str:
+    def home(self) -> str:
         """podfit's namespace."""
         try:
             registration = Field(self.api.find(MUTATING, names.APP))
@@ -80,12 +80,12 @@ class Reader:
 
     def policy(self) -> Policy | None:
         """The policy in podfit's ConfigMap; None if there is no such ConfigMap."""
-        config_map = self.api.find(core("configmaps", self._home), names.POLICY_CONFIG_MAP)
+        config_map = self.api.find(core("configmaps", self.home), names.POLICY_CONFIG_MAP)
         return policy_in(config_map) if config_map else None
 
     def _summary(self) -> Summary | None:
         try:
-            return read_summary(self.api, self._home)
+            return read_summary(self.api, self.home)
         except ApiError as error:
             if error.status != 403:
                 raise

@@ -68,14 +68,15 @@ def what_is_full(demand: Demand, workload: Workload, snapshot: Snapshot) -> list
 def _may_be_added(
     node_type: NodeType, pod: Pod, occupancy: Occupancy, used_up: dict[Limit, int]
 ) -> bool:
-    """If a limit is used up for now, that goes in `used_up`, with the least that a node needs."""
+    """Each limit that is used up for now goes in `used_up`, with the least that a node needs."""
     charges = {x: node_charge(node_type, x.resource, pod.requests) for x in node_type.limits}
     if any(charge > limit.maximum for limit, charge in charges.items()):
         return False
-    for limit, charge in charges.items():
-        if charge and occupancy.provisioned[limit] + charge > limit.maximum:
-            used_up[limit] = min(charge, used_up.get(limit, charge))
-            return False
+    over = [x for x, n in charges.items() if n and occupancy.provisioned[x] + n > x.maximum]
+    for limit in over:
+        used_up[limit] = min(charges[limit], used_up.get(limit, charges[limit]))
+    if over:
+        return False
     # A pool's least number of nodes is there, even where their labels do not name the pool.
     return not any(x.resource == NODES and node_type.standing * UNIT >= x.maximum for x in charges)
 

@@ -1,6 +1,6 @@
 """From all that is known of a workload, to one state and its cause."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -8,6 +8,8 @@ from webhook.engine import signals
 from webhook.engine.crowding import Full, in_words
 from webhook.engine.scheduler_words import unmodelled_causes, without_preemption
 from webhook.engine.waiting import Waiting
+from webhook.facts.quotas import Quota
+from webhook.facts.store import Unreadable
 from webhook.model.demand import Workload
 from webhook.model.findings import Grade, Outlook, Problem, Rule
 from webhook.model.text import listing
@@ -21,6 +23,8 @@ class Conclusion(NamedTuple):
     message: str
     rule: Rule | None = None
     full: Sequence[Full] = ()
+    # Only where no problem has one.
+    fix: str = ""
 
 
 @dataclass(frozen=True)
@@ -30,16 +34,18 @@ class Evidence:
     problems: Sequence[Problem]
     waiting: Sequence[Waiting]
     signals: Sequence[signals.Signal]
-    # These two take work, and most conclusions do without them.
+    # These take work, and most conclusions do without them.
     what_is_full: Callable[[], Sequence[Full]]
     # Why podfit cannot say that a source could run the pods; empty if it can.
     doubt: Callable[[], str]
+    # The names of those that could.
+    able_sources: Callable[[], Sequence[str]]
+    # Whether its own pods are all that keeps its waiting ones out; None if they may be.
+    is_in_its_own_way: Callable[[], bool | None]
     # True if Kueue will take it when it is created.
     will_queue: bool
-    # True if all its replicas have a node, so that a pod that waits is a rollout's extra one.
-    is_surging: bool
-    # True if its namespace's ResourceQuotas were read.
-    has_quotas: bool
+    # Its namespace's ResourceQuotas, by name; None if they were not read.
+    quotas: Mapping[str, Quota | Unreadable] | None
 
 
 def _placed(known: Evidence) -> Conclusion | None:
@@ -85,15 +91,26 @@ def _refused(known: Evidence) -> Conclusion | None:
     refused = signals.refusal(known.signals)
     if not refused:
         return None
-    quota = signals.full_quota(refused)
+    # A controller pauses for up to a quarter of an hour, so the cause may be gone by now.
+    lead, quota = "the last try to create a pod was refused", signals.full_quota(refused)
     if not quota:
-        return Conclusion("unknown", f"its pods cannot be created: {refused}")
+        return Conclusion("unknown", f"{lead}: {refused}")
     full = Full(f"ResourceQuota {quota.name}", quota.text)
-    message = f"its pods cannot be created: {full.source}: {full.text}"
+    if known.quotas is not None and _is_raised(quota, known.quotas.get(quota.name)):
+        change = "which has been raised or removed since; its controller will try again"
+        return Conclusion("unknown", f"{lead} by the {full.source}, {change}")
+    message = f"{lead}: {full.source}: {full.text}"
     # Only the quota itself shows that the workload's own pods are not what fills it.
-    if known.has_quotas and quota.would_fit:
-        return Conclusion("waiting", message, Rule.OVER_QUOTA, [full])
+    if known.quotas is not None and quota.would_fit:
+        fix = "Wait for other pods to end, or ask an administrator to raise the quota."
+        return Conclusion("waiting", message, Rule.OVER_QUOTA, [full], fix)
     return Conclusion("unknown", message, Rule.OVER_QUOTA)
+
+
+def _is_raised(then: signals.FullQuota, now: Quota | Unreadable | None) -> bool:
+    if not isinstance(now, Quota):
+        return now is None
+    return all(name not in now.hard or now.hard[name] > hard for name, hard in then.hard.items())
 
 
 def _unmodelled(known: Evidence) -> Conclusion | None:
@@ -107,9 +124,13 @@ def _busy(known: Evidence) -> Conclusion | None:
     full = known.what_is_full() if known.waiting or Rule.BUSY in raised else ()
     if not full:
         return None
-    if known.is_surging and (stall := raised.get(Rule.ROLLOUT_STALL)):
-        return Conclusion("waiting", stall.cause, stall.rule, full)
-    return Conclusion("waiting", in_words(full[:_FULL_SHOWN]), Rule.BUSY, full)
+    words, stall = in_words(full[:_FULL_SHOWN]), raised.get(Rule.ROLLOUT_STALL)
+    is_own = stall and known.waiting and known.is_in_its_own_way()
+    if stall and is_own:
+        return Conclusion("partial", stall.cause, stall.rule, full)
+    if stall and is_own is None:
+        return Conclusion("unknown", f"{words}; its own pods hold some, and {stall.cause}")
+    return Conclusion("waiting", words, Rule.BUSY, full)
 
 
 def _delayed(known: Evidence) -> Conclusion | None:
@@ -124,7 +145,8 @@ def _unexplained(known: Evidence) -> Conclusion | None:
     if news := signals.autoscaler_news(known.signals):
         return Conclusion("unknown", news[0])
     said = next((without_preemption(item.message) for item in known.waiting if item.message), "")
-    ours = known.doubt() or "a source could run it, and podfit cannot show what is full"
+    able = listing(known.able_sources(), "or") or "a node"
+    ours = known.doubt() or f"{able} could run it, and podfit cannot tell why it still waits"
     theirs = f"the scheduler says: {said}" if said else "no scheduler has answered"
     return Conclusion("unknown", f"{ours}; {theirs}")
 

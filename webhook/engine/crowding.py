@@ -144,9 +144,7 @@ def _of_stock(stock: Stock) -> Full:
     amounts = f"all {total} {group.device} are held"
     if stock.held < total:
         most = stock.room_for(-UNBOUNDED)
-        amounts = (
-            f"{stock.held} of {total} {group.device} are held, and no Node has over {most} free"
-        )
+        amounts = f"none has over {most} free, as {stock.held} of {total} {group.device} are held"
     return Full(
         plural(stock.nodes, "Node") + (f" of pool {group.pool}" if group.pool else ""),
         amounts,

@@ -16,7 +16,14 @@ from webhook.engine.signals import Signal, autoscaler_news, refusal
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.source_fits import Fit, SourceFit, cannot_tell, overall, source_fits
 from webhook.engine.verdict import injected, judge
-from webhook.engine.waiting import Waiting, as_it_is, binds_a_pod, problems_of, samples
+from webhook.engine.waiting import (
+    Waiting,
+    as_it_is,
+    binds_a_pod,
+    problems_of,
+    samples,
+    with_its_template_in_mind,
+)
 from webhook.facts.kinds import QUOTA
 from webhook.model.demand import Workload
 from webhook.model.findings import Action, Outlook, Problem, Rule, Verdict
@@ -64,6 +71,7 @@ class Explanation:
     def conclusion(self) -> Conclusion:
         workload = self.workload
         is_new = not workload.resource_version
+        facts, namespace = self.snapshot.inventory.facts, workload.ref.namespace
         evidence = Evidence(
             workload,
             self._heeded,
@@ -71,9 +79,10 @@ class Explanation:
             self.signals,
             self._what_is_full,
             self._doubt,
+            self._able_sources,
+            self._is_in_its_own_way,
             will_queue=is_new and workload.queued and self.snapshot.policy.kueue,
-            is_surging=self._is_surging(),
-            has_quotas=self.snapshot.inventory.facts.is_listed(QUOTA, workload.ref.namespace),
+            quotas=facts.within(QUOTA, namespace) if facts.is_listed(QUOTA, namespace) else None,
         )
         return conclude(evidence)
 
@@ -101,17 +110,20 @@ class Explanation:
     @property
     def fixes(self) -> list[str]:
         fixes = [problem.message for problem in self._heeded if self._is_to_the_point(problem)]
+        if self.conclusion.fix:
+            fixes.append(f"{self.conclusion.rule}: {self.conclusion.fix}")
         if self._missed:
             fixes.append(
-                f"{self._missed}. podfit adds that to new pods, so with "
-                "podfit in force (see `podfit doctor`) it is enough to make them again."
+                f"{self._missed}. Make them again, if `podfit doctor -n "
+                f"{self.workload.ref.namespace}` finds podfit in force there; else add it yourself."
             )
         return fixes
 
     @property
     def fix(self) -> str:
         """For the cause that it concludes with."""
-        return next((p.fix for p in self._heeded if p.rule is self.conclusion.rule), "")
+        own = (problem.fix for problem in self._heeded if problem.rule is self.conclusion.rule)
+        return self.conclusion.fix or next(own, "")
 
     @property
     def since(self) -> str:
@@ -155,6 +167,8 @@ class Explanation:
         """Its own, then those that only its pods or its target show."""
         own = sorted(self.verdict.problems, key=lambda problem: list(Rule).index(problem.rule))
         others = [problem for problem, _ in self._pod_problems]
+        if self.workload.ref.kind != "Pod":
+            others = list(map(with_its_template_in_mind, others))
         if self.workload.ref.kind == "Pod" and self.waiting:
             own = list(filter(binds_a_pod, own))
         target = self._target
@@ -179,6 +193,11 @@ class Explanation:
         )
         return next(iter([*ignored, *self.verdict.unknown, *unseen]), "")
 
+    def _able_sources(self) -> list[str]:
+        roles = self._fits_of(self._target or self.workload)
+        able = (found.source for _, fits in roles for found in fits if found.fit is Fit.FITS)
+        return list(dict.fromkeys(able))
+
     def _what_is_full(self) -> list[Full]:
         """For waiting pods, empty unless it can be shown for each: another may wait in vain."""
         # A workload's own pods count as room for it, but not for one more of them.
@@ -190,13 +209,18 @@ class Explanation:
         hides = self.context.is_published and not self.snapshot.policy.show_holders
         return list(dict.fromkeys(map(Full.without_names, full) if hides else full))
 
-    def _is_surging(self) -> bool:
-        if not (self.waiting and any(p.rule is Rule.ROLLOUT_STALL for p in self._heeded)):
+    def _is_in_its_own_way(self) -> bool | None:
+        workload, snapshot = self.workload, self.snapshot
+        # Its template is full even with its own pods as room, so others hold that.
+        if any(what_is_full(demand, workload, snapshot) for demand in workload.demands):
             return False
-        holders = self.snapshot.inventory.holders or ()
-        _, kind, namespace, name = self.workload.ref
-        running = sum((h.namespace, h.kind, h.name) == (namespace, kind, name) for h in holders)
-        return running >= sum(demand.least for demand in self.workload.demands)
+        if (holders := snapshot.inventory.holders) is None:
+            return None
+        own = [h for h in holders if (h.kind, h.namespace, h.name) == workload.ref[1:]]
+        if len(own) < sum(demand.least for demand in workload.demands):
+            return False
+        alone = snapshot.with_holders(own)
+        return all(what_is_full(d, pod, alone) for pod in self.samples for d in pod.demands)
 
 
 def explain(

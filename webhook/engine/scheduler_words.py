@@ -5,7 +5,7 @@ import re
 # The scheduler's words, and what they mean.
 _UNMODELLED = {
     "topology spread constraints (missing required label)": (
-        "its topology spread constraints name a label that nodes lack"
+        "a label that its topology spread constraints name is missing"
     ),
     "topology spread constraints": "its topology spread constraints allow no more of its pods",
     "free ports": "a host port that it needs is taken",

@@ -1,7 +1,7 @@
 """What the Events of controllers and autoscalers say of pods that do not run."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.model.quantity import parse_quantity
@@ -19,6 +19,8 @@ class Signal(NamedTuple):
 class FullQuota(NamedTuple):
     name: str
     text: str
+    # What it allowed, of each resource that ran out.
+    hard: Mapping[str, int]
     # False if not even an unused quota would take the pod.
     would_fit: bool
 
@@ -81,10 +83,11 @@ def full_quota(refused: str) -> FullQuota | None:
         for name, limit in limits.items()
     )
     try:
-        would_fit = all(parse_quantity(asked[n]) <= parse_quantity(limits[n]) for n in limits)
+        hard = {name: parse_quantity(limit) for name, limit in limits.items()}
+        would_fit = all(parse_quantity(asked[name]) <= hard[name] for name in hard)
     except (KeyError, ValueError):
         return None
-    return FullQuota(found[1], "; ".join(figures), would_fit)
+    return FullQuota(found[1], "; ".join(figures), hard, would_fit)
 
 
 def autoscaler_news(signals: Sequence[Signal]) -> list[str]:

@@ -9,7 +9,7 @@ from webhook.engine.context import Context
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import judge
 from webhook.model.demand import Workload
-from webhook.model.findings import Problem, Rule
+from webhook.model.findings import Outlook, Problem, Rule
 
 # Each pod of a StatefulSet has its own claims, so they may all differ.
 _MOST_JUDGED = 32
@@ -45,6 +45,14 @@ def samples(waiting: Sequence[Waiting]) -> list[Workload]:
 def binds_a_pod(problem: Problem) -> bool:
     """A Pod that exists is past its namespace's quota."""
     return problem.rule is not Rule.OVER_QUOTA or problem.of_queue
+
+
+def with_its_template_in_mind(problem: Problem) -> Problem:
+    """For a problem that only a Pod has. A StatefulSet never replaces one that is not ready."""
+    if problem.outlook is not Outlook.NEVER or problem.rule is Rule.VOLUME_CONFLICT:
+        return problem
+    fix = f"{problem.fix} If its template has been corrected since, delete that Pod."
+    return replace(problem, fix=fix.lstrip())
 
 
 def problems_of(
