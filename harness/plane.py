@@ -5,11 +5,12 @@ import http.client
 import json
 import os
 import secrets
+import signal
 import ssl
 import subprocess
 import threading
 import time
-from contextlib import closing
+from contextlib import closing, contextmanager
 from typing import NamedTuple
 
 from harness import free_port, wait_until
@@ -122,6 +123,16 @@ class ControlPlane:
 
     def stop_api_server(self):
         self._kill("kube-apiserver")
+
+    @contextmanager
+    def controllers_paused(self):
+        """As they are between two tries, for as long as a test needs."""
+        process = self._processes["kube-controller-manager"]
+        process.send_signal(signal.SIGSTOP)
+        try:
+            yield
+        finally:
+            process.send_signal(signal.SIGCONT)
 
     def _is_ready(self):
         for name in ("etcd", "kube-apiserver"):

@@ -10,6 +10,7 @@ from harness import PODFIT
 from harness.installation import Installation
 from harness.plane import ControlPlane
 from harness.programs import MissingProgramError, program
+from webhook.cluster.mirror import Mirror
 
 settings.register_profile(
     "seeded",
@@ -49,6 +50,17 @@ def installed(plane):
         installation.apply_manifest()
         installation.start_replicas()
         yield installation
+
+
+@pytest.fixture(scope="module")
+def own_watches():
+    """Stops the watches that run in this process. They would retry a port that is another's."""
+    started, start = [], Mirror.start
+    with pytest.MonkeyPatch.context() as patch:
+        patch.setattr(Mirror, "start", lambda mirror: started.append(mirror) or start(mirror))
+        yield
+    for mirror in started:
+        mirror.stop()
 
 
 @pytest.fixture

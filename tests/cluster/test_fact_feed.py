@@ -13,7 +13,7 @@ from webhook.runtime.state import State
 
 
 @pytest.fixture(scope="module")
-def state(plane):
+def state(plane, own_watches):
     plane.apply(node())
     api, made = Api(plane.kubeconfig), State()
     CapacityFeed(api, made).start()

@@ -4,6 +4,8 @@ import tracemalloc
 from datetime import UTC, datetime, timedelta
 from types import SimpleNamespace
 
+import pytest
+
 from harness import wait_until
 from harness.objects import container, deployment, node
 from webhook.cluster import clock
@@ -11,6 +13,8 @@ from webhook.cluster import mirror as mirror_module
 from webhook.cluster.api import Api, ApiError, Resource, core
 from webhook.cluster.mirror import Mirror
 from webhook.runtime.state import State
+
+pytestmark = pytest.mark.usefixtures("own_watches")
 
 
 class Interrupted(Api):

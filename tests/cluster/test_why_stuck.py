@@ -204,9 +204,9 @@ def test_a_job_whose_quota_another_uses_up(case):
     result = case.both_say("Job", "waiting", "over-quota", f"team: 2 of 2 requests.{GPU} used")
     assert "raise the quota" in result["fixes"][0]
 
-    # Admission goes by the status, so the Job is refused as before.
-    case.patch("/api/v1/{}/resourcequotas/team", {"spec": {"hard": {f"requests.{GPU}": "3"}}})
-    case.both_say("Job", "unknown", None, "has been raised or removed since")
+    with case.plane.controllers_paused():
+        case.patch("/api/v1/{}/resourcequotas/team", {"spec": {"hard": {f"requests.{GPU}": "3"}}})
+        case.both_say("Job", "unknown", None, "has been raised or removed since")
 
 
 @pytest.mark.parametrize("subject", [job(), deployment(), stateful_set()], ids=lambda s: s["kind"])
