@@ -489,7 +489,7 @@ spec:
               memory: 768Mi
             requests:
               cpu: 50m
-              memory: 160Mi
+              memory: 192Mi
           volumeMounts:
             - {name: tmp, mountPath: /tmp}
       volumes:

@@ -43,7 +43,7 @@ monitor:
   resources:
     requests:
       cpu: 50m
-      memory: 160Mi
+      memory: 192Mi
     limits:
       memory: 768Mi
 
