@@ -125,11 +125,12 @@ def _busy(known: Evidence) -> Conclusion | None:
     if not full:
         return None
     words, stall = in_words(full[:_FULL_SHOWN]), raised.get(Rule.ROLLOUT_STALL)
-    is_own = stall and known.waiting and known.is_in_its_own_way()
-    if stall and is_own:
-        return Conclusion("partial", stall.cause, stall.rule, full)
-    if stall and is_own is None:
-        return Conclusion("unknown", f"{words}; its own pods hold some, and {stall.cause}")
+    if stall and known.waiting:
+        is_own = known.is_in_its_own_way()
+        if is_own is None:
+            return Conclusion("unknown", f"{words}; its own pods hold some, and {stall.cause}")
+        if is_own:
+            return Conclusion("partial", stall.cause, stall.rule, full)
     return Conclusion("waiting", words, Rule.BUSY, full)
 
 

@@ -57,7 +57,13 @@ class Explanation:
         rule = self.conclusion.rule
         is_own = any(problem.rule is rule for problem in self.verdict.problems)
         pods = (pod for problem, pod in self._pod_problems if problem.rule is rule and not is_own)
-        return self._fits_of(next(pods, self._target or self.workload))
+        pod = next(pods, None)
+        return self._fits_of(pod) if pod else self._template_fits
+
+    @cached_property
+    def _template_fits(self) -> list[tuple[str, list[SourceFit]]]:
+        """An autoscaler's are those of its target."""
+        return self._fits_of(self._target or self.workload)
 
     def _fits_of(self, judged: Workload) -> list[tuple[str, list[SourceFit]]]:
         workload = self.workload
@@ -172,7 +178,7 @@ class Explanation:
         if self.workload.ref.kind == "Pod" and self.waiting:
             own = list(filter(binds_a_pod, own))
         target = self._target
-        if target and any(overall(fits) is Fit.NEVER for _, fits in self._fits_of(target)):
+        if target and any(overall(fits) is Fit.NEVER for _, fits in self._template_fits):
             found = judge(target, self.snapshot, self.context).problems
             others += [problem for problem in found if problem.outlook is Outlook.NEVER]
         raised = {problem.rule for problem in own}
@@ -188,15 +194,14 @@ class Explanation:
         ignored = (f"{p.cause}, which the policy ignores" for p in self.ignored if p.outlook)
         unseen = (
             "podfit cannot see a node for it"
-            for _, fits in self._fits_of(self._target or self.workload)
+            for _, fits in self._template_fits
             if overall(fits) is not Fit.FITS
         )
         return next(iter([*ignored, *self.verdict.unknown, *unseen]), "")
 
     def _able_sources(self) -> list[str]:
-        roles = self._fits_of(self._target or self.workload)
-        able = (found.source for _, fits in roles for found in fits if found.fit is Fit.FITS)
-        return list(dict.fromkeys(able))
+        answers = (found for _, fits in self._template_fits for found in fits)
+        return list(dict.fromkeys(found.source for found in answers if found.fit is Fit.FITS))
 
     def _what_is_full(self) -> list[Full]:
         """For waiting pods, empty unless it can be shown for each: another may wait in vain."""
