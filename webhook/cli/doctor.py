@@ -5,6 +5,7 @@ import click
 from webhook.cli import options, terminal
 from webhook.cluster.api import Api
 from webhook.cluster.diagnosis import WEBHOOKS, diagnose, live_staleness, monitor_at_work
+from webhook.cluster.reading import Reader
 from webhook.cluster.rules_off import rules_off
 
 _MONITOR_DOWN = (
@@ -29,8 +30,9 @@ def command(
     api = Api(kubeconfig, context)
     namespace = namespace or api.namespace
     answers, faults = diagnose(api, namespace)
-    stale, off = live_staleness(api), rules_off(answers.values())
-    at_work = monitor_at_work(api)
+    reader = Reader(api, lambda *_: None)
+    stale, at_work = live_staleness(reader), monitor_at_work(reader)
+    off = rules_off(answers.values())
     if output == "json":
         webhooks = {
             duty: {

@@ -18,7 +18,7 @@ from webhook.cluster.registrations import (
     read_registrations,
     service_of,
 )
-from webhook.cluster.summary import is_monitor_at_work
+from webhook.cluster.summary import leases, vouch_in
 from webhook.documents.errors import InputError
 from webhook.documents.field import Field
 from webhook.model.requirements import matches
@@ -76,21 +76,23 @@ def diagnose(api: Api, namespace: str) -> Diagnosis:
     return Diagnosis(answers, faults)
 
 
-def live_staleness(api: Api) -> list[Staleness]:
+def live_staleness(reader: Reader) -> list[Staleness]:
     """Only advice, so a policy or Nodes that cannot be read give none, and no error."""
-    reader = Reader(api, lambda *_: None)
     try:
         return staleness(reader.policy() or BUILT_IN, reader.capacity())
     except (ApiError, InputError):
         return []
 
 
-def monitor_at_work(api: Api) -> bool | None:
+def monitor_at_work(reader: Reader) -> bool | None:
     """Only advice too: None if there is no monitor, or if the user may not know."""
     try:
-        return is_monitor_at_work(api, Reader(api, lambda *_: None).home)
+        lease = reader.api.find(leases(reader.home), names.MONITOR)
     except ApiError:
         return None
+    if lease is None:
+        return None
+    return (vouch := vouch_in(lease)) is not None and vouch.seconds_left() > 0
 
 
 def _probe(api: Api, namespace: str) -> tuple[dict[str, ProbeReport], str]:

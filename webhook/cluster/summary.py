@@ -69,14 +69,6 @@ def read_summary(api: Api, namespace: str) -> Summary | None:
     return fresh_summary(text_in(config_map), vouch_in(lease)) if config_map and lease else None
 
 
-def is_monitor_at_work(api: Api, namespace: str) -> bool | None:
-    """None if none is installed."""
-    lease = api.find(leases(namespace), names.MONITOR)
-    if lease is None:
-        return None
-    return (vouch := vouch_in(lease)) is not None and vouch.seconds_left() > 0
-
-
 def publish(api: Api, namespace: str, summary: Summary) -> None:
     text = msgspec.json.encode(summary, order="deterministic").decode()
     stored = api.find(config_maps(namespace), names.USAGE_CONFIG_MAP)
