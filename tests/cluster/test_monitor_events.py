@@ -129,8 +129,8 @@ def test_pods_that_cannot_be_created_are_stuck_too(watched, plane, namespace):
     plane.kubectl("label", "namespace", namespace, "pod-security.kubernetes.io/enforce=restricted")
     plane.apply(deployment(3), flags=["-n", namespace])
     message = wait_told(plane, namespace, "Deployment/subject unknown")["message"]
-    assert message.startswith("unknown: 3 pods not created: ")
-    assert "was refused: violates PodSecurity" in message
+    cause = "the last try to create a pod was refused: violates PodSecurity"
+    assert message.startswith(f"unknown: 3 pods not created: {cause}")
     labels = {"namespace": namespace, "rule": "none", "state": "unknown"}
     assert watched.monitor.metric("podfit_stuck_pods", **labels) == 3
 
