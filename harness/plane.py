@@ -18,7 +18,8 @@ from harness.programs import ASKED_VERSION, program
 from webhook.workloads.kinds import kind_of
 
 _CONTROLLERS = (
-    "deployment,replicaset,job,cronjob,statefulset,daemonset,horizontalpodautoscaling,resourcequota"
+    "deployment,replicaset,job,cronjob,statefulset,daemonset,horizontalpodautoscaling,resourcequota,"
+    "resourceclaim-controller"
 )
 # The API server closes a connection that is idle for 90 seconds.
 _IDLE_SECONDS = 60

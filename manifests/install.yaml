@@ -108,7 +108,7 @@ rules:
   - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: ["leaderworkersets"], verbs: [list, watch]}
   - {apiGroups: ["node.k8s.io"], resources: ["runtimeclasses"], verbs: [list, watch]}
   - {apiGroups: ["ray.io"], resources: ["rayclusters","rayjobs","rayservices"], verbs: [list, watch]}
-  - {apiGroups: ["resource.k8s.io"], resources: ["deviceclasses","resourceclaims","resourceclaimtemplates"], verbs: [list, watch]}
+  - {apiGroups: ["resource.k8s.io"], resources: ["deviceclasses","resourceclaims","resourceclaimtemplates","resourceslices"], verbs: [list, watch]}
   - {apiGroups: ["scheduling.k8s.io"], resources: ["priorityclasses"], verbs: [list, watch]}
   - {apiGroups: ["serving.knative.dev"], resources: ["configurations","revisions","services"], verbs: [list, watch]}
   - {apiGroups: ["serving.kserve.io"], resources: ["clusterservingruntimes","inferenceservices","servingruntimes"], verbs: [list, watch]}
@@ -179,7 +179,7 @@ rules:
   - {apiGroups: ["kueue.x-k8s.io"], resources: ["clusterqueues","cohorts","localqueues","resourceflavors"], verbs: [list, watch]}
   - {apiGroups: ["leaderworkerset.x-k8s.io"], resources: ["leaderworkersets"], verbs: [list, watch]}
   - {apiGroups: ["node.k8s.io"], resources: ["runtimeclasses"], verbs: [list, watch]}
-  - {apiGroups: ["resource.k8s.io"], resources: ["deviceclasses","resourceclaims","resourceclaimtemplates"], verbs: [list, watch]}
+  - {apiGroups: ["resource.k8s.io"], resources: ["deviceclasses","resourceclaims","resourceclaimtemplates","resourceslices"], verbs: [list, watch]}
   - {apiGroups: ["scheduling.k8s.io"], resources: ["priorityclasses"], verbs: [list, watch]}
   - {apiGroups: ["serving.kserve.io"], resources: ["clusterservingruntimes","servingruntimes"], verbs: [list, watch]}
   - {apiGroups: ["storage.k8s.io"], resources: ["storageclasses"], verbs: [list, watch]}
@@ -554,6 +554,7 @@ webhooks:
         expression: >-
           request.operation != 'CREATE' ||
           has(object.spec.nodeSelector) ||
+          has(object.spec.resourceClaims) ||
           (has(object.spec.affinity) && has(object.spec.affinity.nodeAffinity)) ||
           (has(object.metadata.labels) && 'podfit.dev/probe' in object.metadata.labels) ||
           (has(object.metadata.labels) && 'spark-role' in object.metadata.labels) ||

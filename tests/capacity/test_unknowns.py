@@ -193,7 +193,7 @@ BY_ZONE = {"affinity": pod_term("podAntiAffinity", ZONE)}
         ),
         (pod(), policy(), "there is no Karpenter pool"),
         (pod(nodeName="a"), NAP, "pinned"),
-        (pod(resourceClaims=[{}]), NAP, "resource claims"),
+        (pod(resourceClaims=[{}]), NAP, "resourceClaims name no claim"),
         (deployment(kind="DaemonSet"), NAP, "follows the nodes"),
         (hpa(3), NAP, "has not read the workload that it scales"),
         (

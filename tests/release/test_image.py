@@ -6,6 +6,7 @@ import tomllib
 from importlib.metadata import distribution
 
 import pytest
+from packaging.requirements import Requirement
 
 from harness import ROOT
 from harness.installation import Installation
@@ -33,8 +34,9 @@ def copy_installed(name, packages):
 def environment(tmp_path_factory):
     made = install_wheel(tmp_path_factory.mktemp("image"))
     (packages,) = made.glob("lib/*/site-packages")
-    for pin in pins("requirements.txt"):
-        copy_installed(pin.partition("==")[0], packages)
+    for pin in map(Requirement, pins("requirements.txt")):
+        if pin.marker is None or pin.marker.evaluate():
+            copy_installed(pin.name, packages)
     run(sys.executable, ROOT / "tools" / "slim_environment.py", made)
     return made
 

@@ -42,3 +42,31 @@ def gets_a_node(plane, namespace, subject):
     found = wait_until(decided)
     plane.call("DELETE", f"{path}?gracePeriodSeconds=0")
     return bool(found["spec"].get("nodeName") or found["status"].get("nominatedNodeName"))
+
+
+class Trial:
+    """One workload at a time, so that none is in another's way."""
+
+    def __init__(self, plane, subject):
+        self._plane, self._subject = plane, subject
+        self._namespace, self._name = (subject["metadata"][key] for key in ("namespace", "name"))
+        self._path = f"/apis/apps/v1/namespaces/{self._namespace}/{subject['kind'].lower()}s"
+
+    def _pods(self):
+        path = f"{CORE}/namespaces/{self._namespace}/pods?labelSelector=name={self._name}"
+        return self._plane.call("GET", path)["items"]
+
+    def __enter__(self):
+        """Gives whether all its pods got a node. Once one is refused, so are its equals."""
+        self._plane.call("POST", self._path, self._subject)
+
+        def decided():
+            answered = [found for found in self._pods() if found["status"].get("conditions")]
+            return len(answered) == self._subject["spec"]["replicas"] and answered
+
+        return all("nodeName" in found["spec"] for found in wait_until(decided))
+
+    def __exit__(self, *_):
+        self._plane.call("PATCH", f"{self._path}/{self._name}", {"spec": {"replicas": 0}})
+        wait_until(lambda: not self._pods())
+        self._plane.call("DELETE", f"{self._path}/{self._name}")

@@ -7,6 +7,7 @@ from typing import ParamSpec
 from msgspec.structs import replace
 
 from webhook.capacity.daemons import with_daemons
+from webhook.capacity.devices.offers import with_claimed
 from webhook.capacity.pools.live_nodes import LiveNodeSource
 from webhook.capacity.source import Match, Source, SourceResult
 from webhook.facts.daemons import Daemon
@@ -58,6 +59,11 @@ class SourceResults:
         return any(result.unknown for result in self.results)
 
     @property
+    def ignoring_claims(self) -> list[str]:
+        """Say why each source that matches adds no node for the pod's claims."""
+        return [r.ignores_claim for r in self.results if r.matches and r.ignores_claim]
+
+    @property
     def schedulable(self) -> list[Match]:
         """List the matches on which only size or a limit can stop the pod."""
         return [
@@ -88,6 +94,8 @@ class Sources:
 def _ask(source: Source, selection: Selection, daemons: Sequence[Daemon]) -> SourceResult | None:
     spend(5 + sum(8 + 5 * len(term) for term in selection.terms) + selection.weight // 2000)
     result = source.ask(selection)
+    if result and selection.ask:
+        result = with_claimed(result, selection.ask)
     if result and daemons:
         matches = (with_daemons(match, selection, daemons) for match in result.matches)
         result = replace(result, matches=tuple(matches))
@@ -104,7 +112,7 @@ def _weigh(has_daemons: bool, selection: Selection, result: SourceResult | None)
     weight = 300
     for match in result.matches if result else ():
         # Node types for existing nodes, or with DaemonSets subtracted, are made for each selection.
-        is_own = match.node_types[0].existing_nodes or has_daemons
+        is_own = match.node_types[0].existing_nodes or has_daemons or selection.ask
         weight += 600 + len(match.node_types) * (400 if is_own else 8)
     for mismatch in result.mismatches if result else ():
         weight += 200 + (8 * len(mismatch.values) if isinstance(mismatch.values, list) else 0)

@@ -8,6 +8,9 @@ from typing import NamedTuple, TypeAlias
 from msgspec.structs import replace
 
 from webhook.capacity.cache import CachedSource, Sources
+from webhook.capacity.devices.equipped import equipped
+from webhook.capacity.devices.published import Published
+from webhook.capacity.devices.selectors import accelerators_of
 from webhook.capacity.gke.compute_classes import ComputeClass, ComputeClassSource, default_class
 from webhook.capacity.gke.nap import NapSource
 from webhook.capacity.gke.nap_limits import NapLimits
@@ -24,7 +27,7 @@ from webhook.capacity.pools.live_nodes import LiveNodeSource
 from webhook.capacity.pools.unknown import OtherNodes, UndeclaredNames, UnknownSource
 from webhook.capacity.source import Limit
 from webhook.facts.bound_pods import BoundPod
-from webhook.facts.kinds import DAEMON_SET, DEVICE_CLASS
+from webhook.facts.kinds import DAEMON_SET, DEVICE_CLAIM, DEVICE_CLASS, DEVICE_SLICE
 from webhook.facts.store import Fact, Facts, facts_of
 from webhook.model import labels
 from webhook.model.resources import GPUS
@@ -76,6 +79,8 @@ class Inventory:
     summary: UsageSummary | None = None
     # The labels of the Pods and pod templates in the capacity files.
     pod_labels: tuple[PodLabels, ...] = ()
+    # The devices of DRA drivers. None unless all ResourceSlices were read.
+    published: Published | None = None
 
     @property
     def has_pods(self) -> bool:
@@ -88,7 +93,12 @@ class Inventory:
     @cached_property
     def served(self) -> frozenset[str]:
         """The resources that a DeviceClass serves."""
-        return frozenset(self.facts.readable(DEVICE_CLASS))
+        return frozenset(found.serves for found in self.facts.readable(DEVICE_CLASS))
+
+    def evaluate_classes(self) -> None:
+        """Work out what each DeviceClass gives, so that no request waits for CEL to be loaded."""
+        for name in self.facts.within(DEVICE_CLASS):
+            accelerators_of(name, self.facts)
 
     def default_selector(self, namespace: str) -> tuple[str, str] | None:
         """Give the selector that the platform adds to a namespace's Pods. No template shows it."""
@@ -103,8 +113,13 @@ def take_inventory(
     nodes = [item for item in found if isinstance(item, Node)]
     classes = tuple(item for item in found if isinstance(item, ComputeClass))
     labelled = {item.name: item.labels for item in found if isinstance(item, Namespace)}
+    facts = facts_of(item for item in found if isinstance(item, Fact))
+    published, bound_pods = published_in(facts), [i for i in found if isinstance(i, BoundPod)]
+    # An allocated claim shows what is in use, as a bound Pod does.
+    shows_usage = bound_pods or any(claim.allocation for claim in facts.readable(DEVICE_CLAIM))
     return Inventory(
-        fleet=NodeIndex(nodes) if nodes else None,
+        fleet=fleet_of(nodes, published, facts),
+        published=published,
         node_pools=tuple(item for item in found if isinstance(item, KarpenterPool)),
         compute_classes=classes if classes or classes_listed else None,
         # Namespaces bear on capacity only through their default classes.
@@ -113,10 +128,22 @@ def take_inventory(
         namespace_labels=labelled,
         node_classes={item.name: item for item in found if isinstance(item, NodeClass)},
         overlays=tuple(item for item in found if isinstance(item, NodeOverlay)),
-        facts=facts_of(item for item in found if isinstance(item, Fact)),
-        holders=[item for item in found if isinstance(item, BoundPod)] or None,
+        facts=facts,
+        holders=bound_pods if shows_usage else None,
         pod_labels=tuple(item for item in found if isinstance(item, PodLabels)),
     )
+
+
+def published_in(facts: Facts) -> Published | None:
+    slices = list(facts.readable(DEVICE_SLICE))
+    has_all = facts.is_listed(DEVICE_SLICE) and len(slices) == len(facts.within(DEVICE_SLICE))
+    return Published(slices) if has_all else None
+
+
+def fleet_of(nodes: Sequence[Node], published: Published | None, facts: Facts) -> NodeIndex | None:
+    if published:
+        nodes = equipped(nodes, published, facts.readable(DEVICE_CLASS))
+    return NodeIndex(nodes) if nodes else None
 
 
 def is_described(policy: Policy, inventory: Inventory) -> bool:
@@ -140,12 +167,13 @@ def build_sources(
     limits, provider, node_index = NapLimits.of(policy.nap), policy.provider, inventory.fleet
     splitting = node_index.pools_that_split if node_index else set()
     daemons = tuple(inventory.facts.readable(DAEMON_SET)) if estimate else ()
+    by_slices = estimate and inventory.published is not None
     sources = Sources(earlier, daemons)
     for kind in inventory.unread:
         if kind not in _KARPENTER_EXTRAS:
             sources.add(UnknownSource, f"{kind} objects", "podfit has not been able to read them")
     if policy.fixed_nodes and node_index:
-        sources.add(LiveNodeSource, node_index, NapLimits.of(None), (), (), daemons)
+        sources.add(LiveNodeSource, node_index, NapLimits.of(None), (), (), daemons, by_slices)
         return tuple(sources.added)
     # Autopilot sizes its nodes to the pod, by rules of its own.
     is_standard = provider is gke.STANDARD
@@ -172,7 +200,15 @@ def build_sources(
         undeclared = _undeclared_pools(policy, node_index)
         stuck = {name: one.stuck_taints for (_, name), one in seen.items() if one.stuck_taints}
         sources.add(
-            LiveNodeSource, node_index, limits, pools, node_pools, daemons, undeclared, stuck
+            LiveNodeSource,
+            node_index,
+            limits,
+            pools,
+            node_pools,
+            daemons,
+            by_slices,
+            undeclared,
+            stuck,
         )
     elif inventory.node_pools and not policy.pools:
         sources.add(OtherNodes)
@@ -185,13 +221,16 @@ def build_sources(
 def _observed(policy: Policy, inventory: Inventory) -> dict[tuple[str, str], ObservedPool]:
     """Observe each pool's Nodes. The key is its kind, which a declared pool lacks, and its name."""
     shapes = inventory.fleet.shapes if inventory.fleet else ()
+    knows_devices = inventory.published is not None
     declared = {
-        ("", pool.name): observe([s for s in shapes if s.pool == pool.name], pool.startup_taints)
+        ("", pool.name): observe(
+            [s for s in shapes if s.pool == pool.name], pool.startup_taints, knows_devices
+        )
         for pool in policy.pools
     }
     return declared | {
         (pool.kind, pool.name): observe(
-            [s for s in shapes if s.karpenter_pool == pool.name], pool.startup_taints
+            [s for s in shapes if s.karpenter_pool == pool.name], pool.startup_taints, knows_devices
         )
         for pool in inventory.node_pools
     }

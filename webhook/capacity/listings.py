@@ -5,9 +5,10 @@ from dataclasses import replace
 from enum import Enum, auto
 from typing import Any, NamedTuple
 
-from webhook.capacity.inventory import Inventory, take_inventory
+from webhook.capacity.inventory import Inventory, fleet_of, published_in, take_inventory
 from webhook.capacity.kinds import NODE, SOURCE_KINDS
-from webhook.facts.kinds import COHORT, FACT_KINDS
+from webhook.capacity.nodes.reader import Node
+from webhook.facts.kinds import COHORT, DEVICE_CLASS, DEVICE_SLICE, FACT_KINDS
 from webhook.facts.store import Fact, Facts, Unreadable, WatchedKind
 
 
@@ -49,25 +50,32 @@ class InventoryBuilder:
     def update(self, changed: dict[WatchedKind[Any], Listing]) -> Inventory:
         """Rebuild only the parts of the inventory that these kinds affect."""
         listings = self.listings | changed
-        facts, sources = self.inventory.facts, self.inventory
+        sources = self.inventory
+        facts, fleet, published = sources.facts, sources.fleet, sources.published
         for kind in changed.keys() & FACT_KINDS:
             facts = _with_listing(facts, kind, changed[kind])
         if not changed.keys().isdisjoint(SOURCE_KINDS):
-            sources = self._sources(listings, with_nodes=NODE in changed)
+            sources = _sources(listings)
+        if DEVICE_SLICE in changed:
+            published = published_in(facts)
+        # Indexing the Nodes is the costly part.
+        if not changed.keys().isdisjoint((NODE, DEVICE_SLICE, DEVICE_CLASS)):
+            nodes = (found.value for found in listings.get(NODE, Listing()).objects)
+            fleet = fleet_of([node for node in nodes if isinstance(node, Node)], published, facts)
+        built = replace(sources, facts=facts, fleet=fleet, published=published)
         # After an error, no kind may count as read whose objects are missing.
-        self.listings, self.inventory = listings, replace(sources, facts=facts)
+        self.listings, self.inventory = listings, built
         return self.inventory
 
-    def _sources(self, listings: dict[WatchedKind[Any], Listing], with_nodes: bool) -> Inventory:
-        listed = {kind: listings[kind] for kind in SOURCE_KINDS if kind in listings}
-        # One object that cannot be read makes its whole kind unknown.
-        read = [kind for kind, one in listed.items() if not (one.has_failed or one.faults)]
-        unread = [kind.name for kind in SOURCE_KINDS if kind not in read]
-        kinds = (kind for kind in listed if with_nodes or kind is not NODE)
-        items = (found.value for kind in kinds for found in listed[kind].objects)
-        built = take_inventory(items, classes_listed="ComputeClass" not in unread, unread=unread)
-        # Indexing the Nodes is the costly part.
-        return built if with_nodes else replace(built, fleet=self.inventory.fleet)
+
+def _sources(listings: dict[WatchedKind[Any], Listing]) -> Inventory:
+    """Take the inventory of the sources' objects, but for the Nodes."""
+    listed = {kind: listings[kind] for kind in SOURCE_KINDS if kind in listings}
+    # One object that cannot be read makes its whole kind unknown.
+    read = [kind for kind, one in listed.items() if not (one.has_failed or one.faults)]
+    unread = [kind.name for kind in SOURCE_KINDS if kind not in read]
+    items = (found.value for kind in listed if kind is not NODE for found in listed[kind].objects)
+    return take_inventory(items, classes_listed="ComputeClass" not in unread, unread=unread)
 
 
 def _with_listing(facts: Facts, kind: WatchedKind[Any], listing: Listing) -> Facts:

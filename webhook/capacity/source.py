@@ -12,6 +12,7 @@ from msgspec import Struct
 from webhook.facts.daemons import Daemon
 from webhook.model.budget import spend
 from webhook.model.demand import Selection
+from webhook.model.devices import Devices
 from webhook.model.findings import Problem
 from webhook.model.labels import LEGACY_ZONE, OS_KEYS, ZONE
 from webhook.model.requirements import ANYTHING, Requirement, Term, wanted_for
@@ -90,6 +91,8 @@ class NodeType(Struct, frozen=True, gc=False):
     daemons: tuple[Daemon, ...] = ()
     # The part of `allocatable` that its autoscaler may not count on.
     doubtful: Mapping[str, int] | None = None
+    # What DRA drivers publish on it; None if that is not known.
+    devices: Devices | None = None
 
     def may_have(self, devices: Iterable[str]) -> bool:
         return all(self.allocatable.get(name) != 0 for name in devices)
@@ -147,6 +150,8 @@ class SourceResult(Struct, frozen=True):
     # Why the source cannot tell; empty if it can.
     unknown: str = ""
     planned: PlannedNodes | None = None
+    # Why its autoscaler adds no node for the pod's claims; empty if it may add one.
+    ignores_claim: str = ""
 
 
 class Source(Protocol):

@@ -45,9 +45,10 @@ def missing_taints(
     provider = policy.provider
     rules = (*provider.inject, *policy.inject)
     keys = {key for key, _ in selection.names}
+    devices = (*selection.claimed, *selection.devices)
     asked = [rule.taint for rule in rules if _applies(rule, selection, keys)]
     if provider.taints_devices:
-        asked += map(Taint, islice(filter(is_accelerator, selection.devices), _MOST_DEVICES))
+        asked += map(Taint, islice(filter(is_accelerator, devices), _MOST_DEVICES))
     if provider.is_harmful:
         asked = [taint for taint in asked if not provider.is_harmful(taint, selection)]
     by_key: defaultdict[str, list[Toleration]] = defaultdict(list)
@@ -76,7 +77,7 @@ def _as_scheduled(
 
 def _applies(rule: InjectRule, selection: Selection, keys: set[str]) -> bool:
     if rule.resource:
-        return rule.resource in selection.devices
+        return rule.resource in selection.devices or rule.resource in selection.claimed
     if rule.value is None:
         return rule.key in keys
     if (rule.key, rule.value) in selection.names:

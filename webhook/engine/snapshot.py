@@ -4,6 +4,8 @@ from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property, lru_cache
 
+from msgspec import structs
+
 from webhook.capacity.cache import CachedSource, SourceResults
 from webhook.capacity.inventory import Inventory, build_sources, is_described
 from webhook.capacity.usage.occupancy import Occupancy
@@ -45,6 +47,9 @@ class Snapshot:
 
     def ask(self, selection: Selection, *, estimate: bool = False) -> SourceResults:
         """Ask the sources for all that they could offer, or for an estimate of what they will."""
+        if selection.ask and not estimate:
+            # Slices vanish while a driver restarts, so no proof rests on them.
+            selection = structs.replace(selection, ask=None)
         return SourceResults(selection, self._estimated_sources if estimate else self._sources)
 
     def injected(self, pod: Pod, namespace: str) -> tuple[Taint, ...]:

@@ -133,7 +133,9 @@ def _refused(known: Observations) -> Conclusion | None:
     if not refused:
         return None
     # A controller pauses for up to a quarter of an hour, so the cause may be gone by now.
-    lead, quota = "the last try to create a pod was refused", event_notes.full_quota(refused)
+    is_of_a_claim = event_notes.is_of_a_claim(known.events)
+    made = "a pod's ResourceClaim" if is_of_a_claim else "a pod"
+    lead, quota = f"the last try to create {made} was refused", event_notes.full_quota(refused)
     if not quota:
         return Conclusion(PodState.UNKNOWN, f"{lead}: {refused}")
     exhausted = Exhausted(f"ResourceQuota {quota.name}", quota.text)
@@ -149,6 +151,9 @@ def _refused(known: Observations) -> Conclusion | None:
     if has_quotas and quota.would_fit:
         fix = "Wait for other pods to end, or ask an administrator to raise the quota."
         return Conclusion(PodState.WAITING, message, Rule.OVER_QUOTA, [exhausted], fix)
+    if has_quotas and is_of_a_claim:
+        fix = "Claim fewer devices, or ask an administrator to raise the quota."
+        return Conclusion(PodState.NEVER, message, Rule.OVER_QUOTA, fix=fix)
     return Conclusion(PodState.UNKNOWN, message, Rule.OVER_QUOTA)
 
 
@@ -164,6 +169,13 @@ def _unmodelled(known: Observations) -> Conclusion | None:
     if not causes or any(problem.is_passing for problem in known.heeded):
         return None
     return Conclusion(PodState.UNKNOWN, listing(causes))
+
+
+def _unallocated(known: Observations) -> Conclusion | None:
+    """Conclude nothing from a full Node while podfit cannot tell that its claims can be met."""
+    subjects = known.samples or [known.workload]
+    doubts = [doubt for one in subjects for d in one.demands for doubt in d.claim_doubts]
+    return _unexplained(known) if doubts else None
 
 
 def _busy(known: Observations) -> Conclusion | None:
@@ -248,6 +260,7 @@ _STEPS = (
     _held,
     _unmodelled,
     _refused,
+    _unallocated,
     _conflicting,
     _busy,
     _delayed,

@@ -28,6 +28,9 @@ class FullQuota(NamedTuple):
 
 
 CREATE_FAILURES = ("FailedCreate", "FailedCreatePod")
+# This is about a Pod that exists, and whose ResourceClaim cannot be made from its template.
+CLAIM_FAILURE = "FailedResourceClaimCreation"
+_REFUSALS = (*CREATE_FAILURES, CLAIM_FAILURE)
 # No Event has this reason: it stands in for those that could not be read.
 PODS_MISSING = "PodsMissing"
 STOCK_OUT = "InsufficientCapacityError"
@@ -69,14 +72,25 @@ _CLOUD_FAILURES = (
     ),
 )
 _FULL_QUOTA = re.compile(r"exceeded quota: (\S+), requested: (\S+), used: (\S+), limited: (\S+)")
-_PREAMBLE = re.compile(r'^.*?pods "[^"]*" is forbidden: |^.*?Error creating: ')
+_PREAMBLE = re.compile(
+    r'^.*?(?:pods|resourceclaims\S*) "[^"]*" is forbidden: |^.*?Error creating: '
+)
 
 
 def refusal(notes: Sequence[EventNote]) -> str:
-    """Return why the API server last refused one of the workload's pods, or "" if it did not."""
-    failures = (note for note in notes if note.reason in CREATE_FAILURES)
-    latest = max(failures, key=lambda note: note.time, default=None)
-    return gist(latest) if latest else ""
+    """Return why the API server last refused one of its pods or their claims, or else ""."""
+    return gist(latest) if (latest := _last_refusal(notes)) else ""
+
+
+def _last_refusal(notes: Sequence[EventNote]) -> EventNote | None:
+    failures = (note for note in notes if note.reason in _REFUSALS)
+    return max(failures, key=lambda note: note.time, default=None)
+
+
+def is_of_a_claim(notes: Sequence[EventNote]) -> bool:
+    """Tell whether it was a pod's claim that the API server last refused."""
+    latest = _last_refusal(notes)
+    return latest is not None and latest.reason == CLAIM_FAILURE
 
 
 def gist(note: EventNote) -> str:

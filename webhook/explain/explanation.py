@@ -11,7 +11,7 @@ from webhook.engine.fit.rollouts import ways_out
 from webhook.engine.resolve.workload import injected, resolve
 from webhook.engine.snapshot import Snapshot
 from webhook.explain.conclusion import Conclusion, PodState, conclude
-from webhook.explain.event_notes import EventNote, autoscaler_news, refusal
+from webhook.explain.event_notes import CLAIM_FAILURE, EventNote, autoscaler_news, refusal
 from webhook.explain.observations import Observations
 from webhook.explain.pending_pods import PendingPod, samples
 from webhook.explain.queueing.backlog import Turn
@@ -131,6 +131,9 @@ def explain(
 ) -> Explanation:
     """Explain a workload. `events` are its own, its waiting pods', and their owners'."""
     pods = samples(waiting)
+    # The scheduler speaks of a pod only once its claims exist.
+    if all(item.message for item in waiting):
+        events = [note for note in events if note.reason != CLAIM_FAILURE]
     # Whoever runs a command could list the Pods themselves.
     context = dataclasses.replace(context, shows_holders=not context.is_published)
     uninjected = tuple(dict.fromkeys(t for pod in pods for t in injected(pod, snapshot)))

@@ -19,7 +19,6 @@ _UNMODELLED = {
     "unbound immediate PersistentVolumeClaims": "one of its claims has no volume yet",
     "available persistent volumes to bind": "no volume is free for one of its claims",
     "enough free storage": "there is too little storage for one of its claims",
-    "cannot allocate all claims": "the devices that it claims are not free",
 }
 # The rest of the message says only why preemption would not help.
 _PREEMPTION = re.compile(r"\s*preemption: .*", re.S)

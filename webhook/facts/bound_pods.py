@@ -9,6 +9,7 @@ from typing import Any
 from msgspec import Struct
 
 from webhook.documents.field import Field
+from webhook.model.devices import CLAIMED, Device
 from webhook.model.placement import Presence
 from webhook.model.quantity import UNIT, format_amount
 from webhook.model.resources import PODS
@@ -34,6 +35,9 @@ class BoundPod(Struct, frozen=True, gc=False):
     # The Pod's own name.
     pod: str = ""
     is_terminating: bool = False
+    has_claims: bool = False
+    # If this is set it is no Pod, but a claim that holds these devices for one.
+    devices: tuple[Device, ...] = ()
 
 
 def read_bound_pod(data: dict[str, Any]) -> BoundPod | None:
@@ -50,7 +54,12 @@ def read_bound_pod(data: dict[str, Any]) -> BoundPod | None:
     node, namespace, kind, name, uid = map(sys.intern, texts)
     amounts = _shared(tuple(pair for pair in requests.items() if pair[1]))
     presence = presence_of(spec, metadata.labels or {}, namespace)
-    own = presence, metadata.name or "", metadata.deletion_timestamp is not None
+    own = (
+        presence,
+        metadata.name or "",
+        metadata.deletion_timestamp is not None,
+        bool(spec.resource_claims),
+    )
     return BoundPod(node, namespace, kind, name, spec.priority or 0, amounts, uid, *own)
 
 
@@ -65,7 +74,9 @@ def _undo_resize(spec: wire.PodSpec, status: wire.PodStatus) -> None:
 
 def requested(bound_pod: BoundPod, resource: str) -> int:
     if resource == PODS:
-        return UNIT
+        return 0 if bound_pod.devices else UNIT
+    if resource == CLAIMED:
+        return UNIT * len(bound_pod.devices)
     for name, amount in bound_pod.requests:
         if name == resource:
             return amount

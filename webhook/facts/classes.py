@@ -1,4 +1,4 @@
-"""Objects that pods refer to: RuntimeClasses, PriorityClasses, and claims for devices."""
+"""Objects that pods refer to: RuntimeClasses and PriorityClasses."""
 
 from collections.abc import Mapping
 
@@ -37,18 +37,3 @@ def read_priority_class(root: Field) -> PriorityClass:
         preempts=root["preemptionPolicy"].text() != "Never",
         is_default=root["globalDefault"].flag(),
     )
-
-
-def read_device_class(root: Field) -> str:
-    """Read the extended resource that a DeviceClass serves, or "" if it serves none."""
-    return root["spec"]["extendedResourceName"].text()
-
-
-def read_device_claim(root: Field) -> tuple[str, ...]:
-    """The DeviceClasses that a ResourceClaim, or a template of one, needs."""
-    if root["status"]["allocation"]:
-        return ()
-    requests = (root["spec"]["spec"] or root["spec"])["devices"]["requests"].items()
-    # The scheduler wants the class of every alternative to exist.
-    parts = (p for r in requests for p in (r, r["exactly"], *r["firstAvailable"].items()))
-    return tuple(filter(None, (part["deviceClassName"].text() for part in parts)))

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from typing import Any, TypeVar
 
 from webhook.documents.field import Field
-from webhook.facts import classes, daemons, queues, quotas, runtimes, volumes
+from webhook.facts import classes, daemons, devices, queues, quotas, runtimes, volumes
 from webhook.facts.store import WatchedKind
 
 T = TypeVar("T")
@@ -23,6 +23,7 @@ _TRAINER = "trainer.kubeflow.org", "v1alpha1"
 # `doctor` names these as what podfit cannot check without the kind.
 _VOLUMES, _QUOTAS, _NAMES = "volume-conflict", "over-quota", "missing-object"
 _FLAVORS = "queue-mismatch"
+_DEVICES = "the tolerations and the devices of pods with claims"
 _SERVING, _TRAINING = "the pods of InferenceServices", "the pods of TrainJobs"
 
 
@@ -47,11 +48,12 @@ QUOTA = _kind(_CORE, "ResourceQuota", quotas.read_quota, _QUOTAS, namespaced=Tru
 LIMIT_RANGE = _kind(_CORE, "LimitRange", quotas.read_limit_range, _QUOTAS, namespaced=True)
 RUNTIME_CLASS = _kind(_NODE, "RuntimeClass", classes.read_runtime_class, _NAMES)
 PRIORITY_CLASS = _kind(_SCHEDULING, "PriorityClass", classes.read_priority_class, _NAMES)
-DEVICE_CLASS = _kind(_DRA, "DeviceClass", classes.read_device_class, _NAMES)
-DEVICE_CLAIM = _kind(_DRA, "ResourceClaim", classes.read_device_claim, _NAMES, namespaced=True)
+DEVICE_CLASS = _kind(_DRA, "DeviceClass", devices.read_device_class, _DEVICES)
+DEVICE_CLAIM = _kind(_DRA, "ResourceClaim", devices.read_device_claim, _DEVICES, namespaced=True)
 DEVICE_CLAIM_TEMPLATE = _kind(
-    _DRA, "ResourceClaimTemplate", classes.read_device_claim, _NAMES, namespaced=True
+    _DRA, "ResourceClaimTemplate", devices.read_device_claim, _DEVICES, namespaced=True
 )
+DEVICE_SLICE = _kind(_DRA, "ResourceSlice", devices.read_slice, "no-matching-device")
 LOCAL_QUEUE = _kind(
     KUEUE,
     "LocalQueue",
@@ -89,6 +91,7 @@ FACT_KINDS: tuple[WatchedKind[Any], ...] = (
     DEVICE_CLASS,
     DEVICE_CLAIM,
     DEVICE_CLAIM_TEMPLATE,
+    DEVICE_SLICE,
     LOCAL_QUEUE,
     CLUSTER_QUEUE,
     COHORT,

@@ -6,6 +6,7 @@ from typing import NamedTuple, TypeAlias
 
 from msgspec import Struct
 
+from webhook.model.devices import Ask
 from webhook.model.placement import HostPort, PodAffinity, Repulsion, Spread
 from webhook.model.requirements import Term
 from webhook.model.resources import GPUS
@@ -34,6 +35,9 @@ class Selection(Struct, frozen=True, cache_hash=True):
     weight: int = 0
     # The requested resources that a DeviceClass serves, so that no Node need advertise them.
     served: tuple[str, ...] = ()
+    # The accelerators that its claims may give it, and what those claims ask of a node.
+    claimed: tuple[str, ...] = ()
+    ask: Ask | None = None
 
 
 class Container(Struct, frozen=True, gc=False):
@@ -106,7 +110,7 @@ class Pod(Struct, frozen=True):
     def heeds_other_pods(self) -> bool:
         """Whether it matters which pods are near it, and not only how much room they leave."""
         terms = self.repulsions or self.affinities or self.anti_affinities or self.spreads
-        return bool(terms or self.host_ports or self.needs.claims)
+        return bool(terms or self.host_ports or self.needs.claims or self.needs.device_claims)
 
     @property
     def gpus(self) -> int:

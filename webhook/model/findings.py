@@ -45,6 +45,7 @@ class Rule(StrEnum):
     TPU_LIMIT = "tpu-limit", Action.WARN, Outlook.NEVER, Grade.PROOF
     NO_MATCHING_NODE = "no-matching-node", Action.WARN, Outlook.NEVER, Grade.PROOF
     TOO_LARGE = "too-large", Action.WARN, Outlook.NEVER, Grade.PROOF
+    NO_MATCHING_DEVICE = "no-matching-device", Action.WARN, Outlook.NEVER, Grade.ESTIMATE
     UNTOLERATED_TAINT = "untolerated-taint", Action.WARN, Outlook.NEVER, Grade.PROOF
     NAP_CUSTOM_LABEL = "nap-custom-label", Action.WARN, Outlook.NEVER, Grade.PROOF
     RESOURCE_LIMIT = "resource-limit", Action.WARN, Outlook.NEVER, Grade.PROOF

@@ -2,8 +2,9 @@
 
 import socket
 
+from webhook.capacity.devices.holders import holders_of
 from webhook.capacity.nodes.index import NodeIndex
-from webhook.capacity.nodes.summary import requests_accelerators, summarise
+from webhook.capacity.nodes.summary import may_hold_accelerators, summarise
 from webhook.capacity.usage.staleness import staleness
 from webhook.cluster.client.api import Api
 from webhook.cluster.informers.cloud import follow_cloud
@@ -92,9 +93,11 @@ class Monitor:
 
     def _publish(self) -> None:
         snapshot = self._state.snapshot
-        with_accelerators = filter(requests_accelerators, self._view.bound_pods())
-        bound_pods = self._view.owner_graph().with_top_owners(with_accelerators)
-        fleet = snapshot.inventory.fleet or NodeIndex(())
+        inventory = snapshot.inventory
+        with_devices = filter(may_hold_accelerators, self._view.bound_pods())
+        bound_pods = list(self._view.owner_graph().with_top_owners(with_devices))
+        bound_pods += list(holders_of(inventory.published, inventory.facts, bound_pods))
+        fleet = inventory.fleet or NodeIndex(())
         usage = summarise(fleet, bound_pods, show_holders=snapshot.policy.show_holders)
         summary.publish(self._api, self._namespace, usage)
 

@@ -126,6 +126,7 @@ class State:
         snapshot = Snapshot(policy, inventory, earlier=self.snapshot)
         # This fills the cache now, so that no request has to count the Nodes.
         _ = snapshot.occupancy
+        inventory.evaluate_classes()
         self.snapshot = snapshot
 
     def report_watch(self, watch: str, readable: bool) -> None:

@@ -133,6 +133,7 @@ watched:
   - deviceclasses
   - resourceclaims
   - resourceclaimtemplates
+  - resourceslices
   scheduling.k8s.io:
   - priorityclasses
   serving.kserve.io:
@@ -166,6 +167,7 @@ shared:
   - runtimeclasses
   resource.k8s.io:
   - deviceclasses
+  - resourceslices
   scheduling.k8s.io:
   - priorityclasses
   serving.kserve.io:
@@ -251,6 +253,7 @@ monitored:
   - deviceclasses
   - resourceclaims
   - resourceclaimtemplates
+  - resourceslices
   scheduling.k8s.io:
   - priorityclasses
   serving.knative.dev:

@@ -28,6 +28,7 @@ webhooks:
         expression: >-
           request.operation != 'CREATE' ||
           has(object.spec.nodeSelector) ||
+          has(object.spec.resourceClaims) ||
           (has(object.spec.affinity) && has(object.spec.affinity.nodeAffinity)) ||
           {{ include "podfit.isProbe" . }} ||
           (has(object.metadata.labels) && 'spark-role' in object.metadata.labels) ||

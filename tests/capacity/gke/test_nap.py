@@ -64,7 +64,6 @@ def test_one_pod_against_the_limits(options, expected):
 @pytest.mark.parametrize(
     "options",
     [
-        {"resourceClaims": [{"name": "gpu"}]},
         {"limits": {"nvidia.com/gpumem": 3000}},
         {"nodeName": "big"},
         {"select": {"kubernetes.io/hostname": "big"}},

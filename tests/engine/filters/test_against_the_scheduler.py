@@ -8,7 +8,7 @@ from collections import Counter
 from harness import PODFIT, wait_until
 from harness.objects import HOSTNAME, pod, policy
 from tests.engine.filters import random_clusters
-from tests.support.scheduling import ANY_TAINT, CORE, add_bound_claim, gets_a_node, mounts
+from tests.support.scheduling import ANY_TAINT, Trial, add_bound_claim, gets_a_node, mounts
 
 FIRST = int(os.environ.get("ORACLE_FIRST_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("ORACLE_SEEDS", "6")))
@@ -44,34 +44,6 @@ def build_cluster(plane, rng, seed):
         )
     )
     return namespaces
-
-
-class Trial:
-    """One workload at a time, so that none is in another's way."""
-
-    def __init__(self, plane, subject):
-        self._plane, self._subject = plane, subject
-        self._namespace, self._name = (subject["metadata"][key] for key in ("namespace", "name"))
-        self._path = f"/apis/apps/v1/namespaces/{self._namespace}/{subject['kind'].lower()}s"
-
-    def _pods(self):
-        path = f"{CORE}/namespaces/{self._namespace}/pods?labelSelector=name={self._name}"
-        return self._plane.call("GET", path)["items"]
-
-    def __enter__(self):
-        """Gives whether all its pods got a node. Once one is refused, so are its equals."""
-        self._plane.call("POST", self._path, self._subject)
-
-        def decided():
-            answered = [found for found in self._pods() if found["status"].get("conditions")]
-            return len(answered) == self._subject["spec"]["replicas"] and answered
-
-        return all("nodeName" in found["spec"] for found in wait_until(decided))
-
-    def __exit__(self, *_):
-        self._plane.call("PATCH", f"{self._path}/{self._name}", {"spec": {"replicas": 0}})
-        wait_until(lambda: not self._pods())
-        self._plane.call("DELETE", f"{self._path}/{self._name}")
 
 
 def test_check_foresees_and_audit_explains_what_the_scheduler_leaves_stuck(plane, write):

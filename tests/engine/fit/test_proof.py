@@ -119,10 +119,11 @@ def test_no_limit_stops_a_node_that_is_already_there():
     assert outcome(stateful_set(8, select=L4, gpus=1), LIMITS, standing) == ""
 
 
-def test_pods_that_are_not_judged_may_make_up_a_gang():
+@pytest.mark.parametrize("options", [{"nodeName": "big"}, {"resourceClaims": [{"name": "a"}]}, {}])
+def test_pods_that_cost_no_known_gpu_may_make_up_a_gang(options):
     def gang_of(least):
-        claimed = template(resourceClaims=[{"name": "gpu"}])
-        return volcano_job([("a", 4, ONE), ("b", 4, OTHER), ("c", 4, claimed)], minAvailable=least)
+        others = template(**options)
+        return volcano_job([("a", 4, ONE), ("b", 4, OTHER), ("c", 4, others)], minAvailable=least)
 
     assert outcome(gang_of(8), LIMITS) == "warn partial-fit"
     assert outcome(gang_of(9), LIMITS) == "deny gpu-total"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from msgspec import Struct
 
-from webhook.capacity.gke.nap import NapSource, Priority
+from webhook.capacity.gke.nap import NapSource, Priority, without_claimed_gpus
 from webhook.capacity.gke.nap_limits import NapLimits
 from webhook.capacity.source import Match, Mismatch, NodeType, SourceResult, gather
 from webhook.documents.field import Field
@@ -128,7 +128,7 @@ class ComputeClassSource:
             else:
                 own = tuple(pair for pair in term if pair[0] != GKE_COMPUTE_CLASS)
                 by_term += self._by_rule(self._nap, found, own, selection)
-        return gather(source, by_term)
+        return without_claimed_gpus(gather(source, by_term), selection)
 
     def _why_no_pools(self, name: str, found: ComputeClass | None) -> Problem | None:
         if found is None and name in _AUTOPILOT_ONLY and self._is_standard:

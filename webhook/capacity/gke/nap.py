@@ -94,7 +94,8 @@ class NapSource:
         gce.by_gpu_type()
 
     def ask(self, selection: Selection) -> SourceResult:
-        return gather(_NAME, (self.match(term, selection) for term in selection.terms))
+        result = gather(_NAME, (self.match(term, selection) for term in selection.terms))
+        return without_claimed_gpus(result, selection)
 
     def _has(self, term: Term, key: str) -> Requirement:
         if key == labels.GKE_COMPUTE_CLASS:
@@ -250,6 +251,13 @@ class NapSource:
             types = sorted(wanted.values)
         # A pod that requests no GPU can only join a node that was made for another pod.
         return [t for t in types if requests_gpus or limits.unlimited or t in limits.by_gpu_type]
+
+
+def without_claimed_gpus(result: SourceResult, selection: Selection) -> SourceResult:
+    if not (selection.ask and selection.ask.needs_gpus):
+        return result
+    reason = "node auto-provisioning (NAP) creates no pool for a claim on GPUs"
+    return replace(result, ignores_claim=reason)
 
 
 def _label_of_pool(device: str, name: str, key: str) -> Requirement:

@@ -52,6 +52,7 @@ from webhook.policy.provider import Provider
 _RESERVED = "reserved"
 # A flag of Karpenter's decides whether it launches a node all the same.
 _MIN_VALUES = "policy for an unmet minValues"
+_IGNORES_CLAIMS = "Karpenter launches no node for a pod with claims, unless its DRA support is on"
 _MACHINE_PREFIXES = (f"{AWS}/instance-", f"{AUTO_MODE}/instance-", f"{AZURE}/sku-")
 _CORE_LABELS = {
     labels.KARPENTER_CAPACITY_TYPE: one_of("spot", "on-demand", _RESERVED),
@@ -129,6 +130,8 @@ class KarpenterSource:
     def ask(self, selection: Selection) -> SourceResult:
         terms = [without_aliases(term) for term in selection.terms]
         result = gather(self._name, (self._match(term, selection) for term in terms))
+        if selection.ask:
+            return replace(result, ignores_claim=_IGNORES_CLAIMS)
         may_use_devices = result.matches and selection.devices
         if may_use_devices and (doubt := self._doubt(terms, selection, result)):
             return SourceResult(self._name, unknown=doubt)

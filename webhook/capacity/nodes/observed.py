@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from webhook.capacity.nodes.reader import MACHINE_KEYS, NodeShape
 from webhook.model.demand import Selection
+from webhook.model.devices import NO_DEVICES, Devices
 from webhook.model.findings import Problem, Rule
 from webhook.model.resources import CPU, MEMORY, STORAGE, is_accelerator
 from webhook.model.taints import Taint, tolerated
@@ -28,9 +29,13 @@ class ObservedPool(Struct, frozen=True):
     offered: dict[str, frozenset[str]] = {}
     # By machine type: the least memory that one of its Nodes has, before any is reserved.
     memory: dict[str, int] = {}
+    # By machine type: the most devices that DRA drivers publish on one of its Nodes.
+    devices: dict[str, Devices] = {}
 
 
-def observe(shapes: Sequence[NodeShape], startup_taints: Collection[Taint]) -> ObservedPool:
+def observe(
+    shapes: Sequence[NodeShape], startup_taints: Collection[Taint], knows_devices: bool
+) -> ObservedPool:
     if not shapes:
         return ObservedPool()
     values = zip(MACHINE_KEYS, zip(*(shape.machine for shape in shapes), strict=True), strict=False)
@@ -43,6 +48,8 @@ def observe(shapes: Sequence[NodeShape], startup_taints: Collection[Taint]) -> O
         name: [n for shape in own for resource, n in shape.limit_cost if resource == MEMORY]
         for name, own in by_type.items()
     }
+    known = [shape for shape in shapes if knows_devices and shape.known_devices is not None]
+    most_last = sorted(known, key=lambda shape: sum(count for _, count in shape.devices or ()))
     return ObservedPool(
         has_nodes=True,
         labels={key: frozenset(found) for key, found in values if all(found)},
@@ -52,6 +59,7 @@ def observe(shapes: Sequence[NodeShape], startup_taints: Collection[Taint]) -> O
         stuck_taints=tuple(t for t in startup_taints if _is_stuck(t, shapes)),
         offered={n: _offered(own) for n, own in by_type.items() if any(s.is_old for s in own)},
         memory={name: min(amounts) for name, amounts in memory.items() if name and amounts},
+        devices={shape.machine[-1]: shape.devices or NO_DEVICES for shape in most_last},
     )
 
 

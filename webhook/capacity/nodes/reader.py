@@ -13,6 +13,7 @@ from webhook.machines.gce import by_gpu_type
 from webhook.machines.gce_accelerators import shares_per_card
 from webhook.machines.machine_type import MachineType
 from webhook.model import labels
+from webhook.model.devices import NO_DEVICES, Devices
 from webhook.model.quantity import MIB, UNIT
 from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, is_accelerator, is_extended
 from webhook.model.taints import Taint
@@ -44,6 +45,18 @@ class NodeShape(Struct, frozen=True, cache_hash=True):
     limit_cost: tuple[tuple[str, int], ...] = ()
     # True if it started so long ago that all that runs at a node's start should be done.
     is_old: bool = False
+    # All the devices that it seems to have and does not advertise, counted or not.
+    awaited: tuple[str, ...] = ()
+    # True if a pool has just added it, so that a driver for those may be on its way.
+    is_starting: bool = False
+    # What DRA drivers publish on it; None while one is writing its slices.
+    devices: Devices | None = NO_DEVICES
+    # Its shape without all that the slices add. They come and go, so a proof rests on this.
+    as_reported: "NodeShape | None" = None
+
+    @property
+    def known_devices(self) -> Devices | None:
+        return None if self.is_starting and self.awaited else self.devices
 
     @property
     def owner(self) -> str:
@@ -98,12 +111,14 @@ def read_node(root: Field) -> Node:
         if name in allocatable:
             # Machines of one type differ by a few KiB; rounding up gives them one shape.
             allocatable[name] += -allocatable[name] % MIB
+    pool = next((found[key] for key in _POOL_LABELS if key in found), "")
+    launcher = found.get(labels.KARPENTER_NODE_POOL) or found.get(labels.KARPENTER_PROVISIONER, "")
+    is_new = bool(pool or launcher) and age is not None and age <= _START
     shape = NodeShape(
         allocatable=tuple(sorted(allocatable.items())),
         taints=taints,
-        pool=next((found[key] for key in _POOL_LABELS if key in found), ""),
-        karpenter_pool=found.get(labels.KARPENTER_NODE_POOL)
-        or found.get(labels.KARPENTER_PROVISIONER, ""),
+        pool=pool,
+        karpenter_pool=launcher,
         gpu_type=found.get(labels.GKE_ACCELERATOR) or found.get(labels.GKE_TPU_ACCELERATOR, ""),
         cards=_cards(found, machine, allocatable),
         uncounted=tuple(name for name, amount in awaited.items() if not amount),
@@ -115,9 +130,11 @@ def read_node(root: Field) -> Node:
             if n in capacity
         ),
         is_old=is_old,
+        awaited=tuple(awaited),
+        is_starting=is_new and bool(awaited),
     )
     flat = tuple(sys.intern(text) for pair in sorted(found.items()) for text in pair)
-    service = _out_of_service(root["spec"], bool(shape.owner) and age is not None and age <= _START)
+    service = _out_of_service(root["spec"], is_new)
     return Node(_interned(shape), flat, sys.intern(root["metadata"]["name"].text()), service)
 
 

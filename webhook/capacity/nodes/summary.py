@@ -60,8 +60,8 @@ class AcceleratorUsage(Struct, frozen=True, omit_defaults=True, rename="camel"):
 UsageSummary: TypeAlias = tuple[AcceleratorUsage, ...]
 
 
-def requests_accelerators(bound_pod: BoundPod) -> bool:
-    return _has_accelerator(bound_pod.requests)
+def may_hold_accelerators(bound_pod: BoundPod) -> bool:
+    return bound_pod.has_claims or _has_accelerator(bound_pod.requests)
 
 
 @lru_cache(maxsize=4096)

@@ -32,6 +32,7 @@ from webhook.machines.gce_accelerators import shares_per_card
 from webhook.machines.machine_type import MachineType
 from webhook.model import labels
 from webhook.model.demand import Selection
+from webhook.model.devices import NO_DEVICES
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import ABSENT, ANYTHING, Requirement, Term, one_of
 from webhook.model.resources import NEURON, NODES, NVIDIA_GPU, TPU, maker_of
@@ -161,6 +162,9 @@ class _KindOfNode:
         machine_type = pool.labels.get(labels.INSTANCE_TYPE, "")
         self._template = template_of(pool, machine_type, provider, observed)
         self._offered = observed.offered.get(machine_type) if observed else None
+        published = observed.devices if observed else {}
+        # A pool that names no machine type has one, whatever its Nodes call it.
+        self._published = published.get(machine_type or next(reversed(published), ""))
 
     def _has(self, key: str) -> Requirement:
         if key in self._labels:
@@ -208,6 +212,9 @@ class _KindOfNode:
         remark = "" if self._allocatable == self._size.allocatable else SYSTEM_SHARE
         node_type = NodeType(key, allocatable, cost, self._limits, shares, existing, remark=remark)
         node_type = replace(node_type, doubtful=self._template.left_out(allocatable))
+        if selection.ask:
+            lacks_one = self._knows_its_machine and selection.ask.accelerators - self._devices
+            node_type = replace(node_type, devices=NO_DEVICES if lacks_one else self._published)
         if not pool.is_size_known:
             node_type = replace(node_type, cannot_grow=True, undeclared_pool=pool.name)
         observed = self._observed or ObservedPool()

@@ -67,11 +67,16 @@ class LiveNodeSource:
         pools: Sequence[Pool],
         node_pools: Sequence[KarpenterPool],
         daemons: Sequence[Daemon],
+        by_slices: bool,
         undeclared: Container[str] = (),
         stuck_taints: Mapping[str, tuple[Taint, ...]] = MappingProxyType({}),
     ) -> None:
-        """Build the source. `stuck_taints` has the startup taints that stay, by pool."""
+        """Build the source. `stuck_taints` has the startup taints that stay, by pool.
+
+        With `by_slices` a Node has the devices that its ResourceSlices publish, and no others.
+        """
         self._node_index, self._index = node_index, node_index.index
+        self._shapes = [s if by_slices else s.as_reported or s for s in node_index.shapes]
         declared = {pool.name: pool.startup_taints for pool in pools}
         launched = {pool.name: pool.startup_taints for pool in node_pools}
         # Each DaemonSet comes with the Nodes that it selects, and the shapes where it misses one.
@@ -84,11 +89,13 @@ class LiveNodeSource:
         self._groups: list[_Group] = []
         self._bare: list[NodeType] = []
         for number, limits in enumerate(limits_by_shape(node_index, nap, pools, node_pools)):
-            shape = node_index.shapes[number]
+            shape = self._shapes[number]
             startup = (*declared.get(shape.pool, ()), *launched.get(shape.karpenter_pool, ()))
             lasting = tuple(taint for taint in shape.taints if taint not in startup)
             self._groups.append((lasting, shape.overdue, stuck_taints.get(shape.owner, ())))
             node_type = _node_type(number, shape, limits, node_index.totals[number])
+            if by_slices:
+                node_type = replace(node_type, devices=shape.known_devices)
             if shape.pool in undeclared and not shape.karpenter_pool:
                 node_type = replace(node_type, undeclared_pool=shape.pool)
             self._bare.append(node_type)
@@ -115,7 +122,9 @@ class LiveNodeSource:
         advertised = tuple(name for name in selection.devices if name not in selection.served)
         by_group: defaultdict[_Group, list[NodeType]] = defaultdict(list)
         for number, count in tally.items():
-            node_type = self._some(number, count, found, advertised)
+            # Where its devices are known, what a class serves is among its resources already.
+            served = () if self._bare[number].devices is None else selection.served
+            node_type = self._some(number, count, found, (*advertised, *served))
             by_group[self._groups[number]].append(node_type)
         matches = (
             Match(
@@ -130,7 +139,7 @@ class LiveNodeSource:
 
     def _some(self, number: int, count: int, found: int, devices: tuple[str, ...]) -> NodeType:
         """Make a node type for `count` Nodes of one shape, with 0 of each unadvertised device."""
-        node_type, uncounted = self._whole[number], self._node_index.shapes[number].uncounted
+        node_type, uncounted = self._whole[number], self._shapes[number].uncounted
         if count < node_type.existing_nodes:
             node_type = self._less(number, found) if self._daemons else node_type
             node_type = replace(node_type, key=LiveKey(number, found), existing_nodes=count)

@@ -5,6 +5,8 @@ from collections.abc import Callable, Mapping, Sequence
 from functools import cached_property
 from typing import NamedTuple
 
+from webhook.capacity.devices.allocation import room_for
+from webhook.capacity.devices.holders import holders_of
 from webhook.capacity.gke.nap_limits import NapLimits
 from webhook.capacity.inventory import Inventory, gpu_limits
 from webhook.capacity.nodes.index import NodeIndex
@@ -14,6 +16,7 @@ from webhook.capacity.pools.live_nodes import LiveKey, limits_by_shape
 from webhook.capacity.source import Limit, NodeType
 from webhook.facts.bound_pods import BoundPod, requested
 from webhook.model.demand import Selection
+from webhook.model.devices import CLAIMED, Ask, counted
 from webhook.model.placement import PodAffinity, Presence
 from webhook.model.quantity import UNIT
 from webhook.model.resources import NODES, NVIDIA_GPU, PODS, is_accelerator
@@ -53,12 +56,19 @@ class Occupancy:
         self.usages = (
             by_shape(node_index, inventory.summary or ()) if inventory.holders is None else None
         )
-        self._free: dict[tuple[str, int], dict[str, int]] = {}
+        self._free: dict[tuple[str, int, Ask | None], dict[str, int]] = {}
         self._bound_pods = inventory.holders or ()
+        self._knows_devices = inventory.published is not None
         for bound_pod in self._bound_pods:
             self.on_node[bound_pod.node].append(bound_pod)
             owner = bound_pod.kind, bound_pod.name
             self._owners[bound_pod.namespace].setdefault(owner, []).append(bound_pod.node)
+        for holder in (
+            holders_of(inventory.published, inventory.facts, self._bound_pods)
+            if inventory.has_pods
+            else ()
+        ):
+            self.on_node[holder.node].append(holder)
         pools = (limit for pool in inventory.node_pools for limit in pool.limits)
         known = [*gpu_limits(policy, inventory), *nap.by_tpu_type.values(), *nap.general, *pools]
         self.provisioned = Counter(dict.fromkeys(known, 0))
@@ -111,7 +121,7 @@ class Occupancy:
         The result is None if one of the Nodes has room for the pod.
         """
         # Pods of many sizes wait for the same few amounts of devices, so those are tried first.
-        devices = {name: amount for name, amount in requests.items() if name in selection.devices}
+        devices = {n: x for n, x in requests.items() if n in selection.devices or n == CLAIMED}
         for wanted in (devices, requests) if devices else (requests,):
             key = frozenset(shapes), selection, frozenset(wanted.items()), rank
             if key not in self._scanned:
@@ -127,39 +137,48 @@ class Occupancy:
         node_index = self._node_index
         members = node_index.members(node_index.matching(selection.terms)) if shapes else ()
         for node, shape in (member for member in members if member[1] in shapes):
-            shortage = self.shortage(node, shape, requests, lambda h: h.priority >= rank)
+            free = self.free(node, shape, selection.ask, lambda pod: pod.priority >= rank)
+            shortage = self.shortage(node, shape, requests, free)
             if shortage is None:
                 return None
             found[node] = shortage
         return found
 
     def shortage(
-        self, node: str, shape: int, requests: Mapping[str, int], stays: Callable[[BoundPod], bool]
+        self, node: str, shape: int, requests: Mapping[str, int], free: Mapping[str, int]
     ) -> NodeShortage | None:
-        """Find the first resource that the Node has too little of, beside the pods that stay."""
-        free = self.free(node, shape, stays)
+        """Find the first resource that the Node has too little of."""
         # Devices come first, because they are what people wait for.
-        for name in (*sorted(requests, key=lambda name: "/" not in name), PODS):
+        for name in (*sorted(requests, key=lambda name: "/" not in name and name != CLAIMED), PODS):
             if name in free and free[name] < requests.get(name, UNIT):
-                return NodeShortage(node, shape, name, free[name], self._allocatable[shape][name])
+                whole = self._allocatable[shape].get(name, 0)
+                return NodeShortage(node, shape, name, free[name], whole)
         return None
 
-    def free(self, node: str, shape: int, stays: Callable[[BoundPod], bool]) -> dict[str, int]:
+    def free(
+        self, node: str, shape: int, ask: Ask | None, stays: Callable[[BoundPod], bool]
+    ) -> dict[str, int]:
         """Work out what is left of a Node's allocatable, beside the pods that stay."""
         free = dict(self._allocatable[shape])
         for name in self._node_index.shapes[shape].uncounted:
             free.pop(name, None)
-        for bound_pod in filter(stays, self.on_node.get(node, ())):
-            for name, amount in (*bound_pod.requests, (PODS, UNIT)):
+        staying = list(filter(stays, self.on_node.get(node, ())))
+        for bound_pod in staying:
+            for name, amount in (*bound_pod.requests, (PODS, 0 if bound_pod.devices else UNIT)):
                 if name in free:
                     free[name] = max(0, free[name] - amount)
+        devices = self._node_index.shapes[shape].known_devices
+        if ask and self._knows_devices and devices is not None:
+            held = counted(device for holder in staying for device in holder.devices)
+            if room := room_for(ask, devices, held):
+                free[CLAIMED] = room.most * ask.size
         return free
 
-    def free_above(self, node: str, shape: int, rank: int) -> dict[str, int]:
+    def free_above(self, node: str, shape: int, ask: Ask | None, rank: int) -> dict[str, int]:
         """The same, beside the pods of this rank or higher. Many pods ask this of every Node."""
-        if (node, rank) not in self._free:
-            self._free[node, rank] = self.free(node, shape, lambda pod: pod.priority >= rank)
-        return self._free[node, rank]
+        if (key := (node, rank, ask)) not in self._free:
+            self._free[key] = self.free(node, shape, ask, lambda pod: pod.priority >= rank)
+        return self._free[key]
 
     @cached_property
     def alike(self) -> Mapping[str, Mapping[Presence, Sequence[BoundPod]]]:
@@ -168,6 +187,10 @@ class Occupancy:
         for bound_pod in self._bound_pods:
             found[bound_pod.namespace].setdefault(bound_pod.presence, []).append(bound_pod)
         return found
+
+    @cached_property
+    def has_pods_with_claims(self) -> bool:
+        return any(bound_pod.has_claims for bound_pod in self._bound_pods)
 
     @cached_property
     def with_host_ports(self) -> Sequence[BoundPod]:

@@ -11,6 +11,7 @@ from webhook.cluster.read.reader import Reader
 from webhook.documents.field import Object
 from webhook.explain.event_notes import (
     AUTOSCALER_WORDS,
+    CLAIM_FAILURE,
     CREATE_FAILURES,
     NOMINATED,
     PODS_MISSING,
@@ -26,6 +27,7 @@ _TOPICS = {
     **dict.fromkeys(AUTOSCALER_WORDS, "decision"),
     **dict.fromkeys(("FailedScaleUp", STOCK_OUT), "failure"),
     **dict.fromkeys((*CREATE_FAILURES, *_CREATED), "creation"),
+    CLAIM_FAILURE: "claim",
 }
 # A selector cannot list alternatives, but it can leave out the bulk.
 NOT_ROUTINE = ",".join(
@@ -109,7 +111,7 @@ def notes_by_uid(
     for uid, kind, _, note in events:
         # An Event stays for an hour after its cause is mended, so the object's own count decides.
         is_refused = note.reason in CREATE_FAILURES and (uid in lacking or kind not in POD_MAKERS)
-        if is_refused or note.reason in AUTOSCALER_WORDS:
+        if is_refused or note.reason in (*AUTOSCALER_WORDS, CLAIM_FAILURE):
             is_recent = datetime.fromisoformat(note.time) > recently
             notes[uid].append(note if is_recent else note._replace(is_recent=False))
         # Karpenter's Event on a pod only names the NodeClaim, which has the failure.

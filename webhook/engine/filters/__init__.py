@@ -5,13 +5,22 @@ Selectors, taints and sizes need no filter here: the node sources and `fit` judg
 
 from collections.abc import Callable, Iterator
 
-from webhook.engine.filters import affinity, anti_affinity, claims, health, host_ports, spread
+from webhook.engine.filters import (
+    affinity,
+    anti_affinity,
+    claims,
+    device_claims,
+    health,
+    host_ports,
+    spread,
+)
 from webhook.engine.filters.scene import Scene
 from webhook.engine.placement.constraints import Constraint
 
 # Where several keep a pod off one node, a message names the first.
 FILTERS: tuple[Callable[[Scene], Iterator[Constraint]], ...] = (
     claims.constraints,
+    device_claims.constraints,
     host_ports.constraints,
     anti_affinity.constraints,
     affinity.constraints,

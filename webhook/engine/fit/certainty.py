@@ -9,7 +9,10 @@ from webhook.capacity.source import Match, NodeType, SourceResult
 from webhook.engine.fit.counting import pods_per_node
 from webhook.engine.fit.totals import capacity_for
 from webhook.model.demand import Pod
+from webhook.model.devices import CLAIMED
 from webhook.model.text import listing
+
+_BY_CHOICE = "which devices the first pods get"
 
 
 def unknown_properties(pod: Pod, match: Match, node_type: NodeType) -> list[str]:
@@ -22,7 +25,7 @@ def unknown_properties(pod: Pod, match: Match, node_type: NodeType) -> list[str]
     names = [*(name for name in pod.requests if name not in allocatable), *match.assumed]
     taints = [f"whether {taint} gets tolerated" for taint in match.maybe_tolerated]
     counted_on = [
-        f"whether its autoscaler counts on enough {name}"
+        _BY_CHOICE if name == CLAIMED else f"whether its autoscaler counts on enough {name}"
         for name, amount in pod.requests.items()
         if name in allocatable and amount > allocatable[name] - doubtful.get(name, 0)
     ]

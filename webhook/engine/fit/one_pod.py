@@ -6,8 +6,10 @@ from typing import NamedTuple
 from webhook.capacity.source import Limit, Match, NodeType, SourceResult, best_equipped
 from webhook.engine.fit import reasons
 from webhook.engine.fit.counting import node_charge, pod_charge, pods_per_node, runs_alone
+from webhook.engine.fit.unmet_claims import no_matching_device
 from webhook.model.budget import spend
 from webhook.model.demand import Pod, Selection
+from webhook.model.devices import CLAIMED
 from webhook.model.findings import Problem
 from webhook.model.resources import GPUS
 
@@ -42,8 +44,11 @@ def why_unschedulable(
     candidates = [_candidate(m, t, pod) for m, t in pairs if pods_per_node(t, pod.requests)]
     if within_gpu_limits := [c for c in candidates if not c.over_gpu_limits]:
         return _lesser_problems(_least_obstructed(within_gpu_limits), selection, results)
+    if selection.ask and not any(node_type.may_have([CLAIMED]) for _, node_type in pairs):
+        return [no_matching_device(selection.ask, results)]
     # A machine without the pod's devices would only give a wrong cause, however large it is.
-    node_types = best_equipped([node_type for _, node_type in pairs], pod.selection.devices)
+    devices = (*pod.selection.devices, CLAIMED) if selection.ask else pod.selection.devices
+    node_types = best_equipped([node_type for _, node_type in pairs], devices)
     if not candidates:
         spend(len(pairs) * (2 + len(pod.requests) // 4))
         exceeded = [over for result in results for over in _exceeded_by_request(result, pod)]

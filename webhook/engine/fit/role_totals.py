@@ -59,7 +59,6 @@ def joint_gpu_total(roles: Sequence[RolePods]) -> Problem | None:
 
 def gang_gpu_total(roles: Sequence[RolePods], gang: int) -> Problem | None:
     """Report a gang whose smallest pods already need more GPUs than all the roles' sources have."""
-    node_types = [node_type for role in roles for node_type in role.node_types]
     if gang <= 0 or not all(holds_somewhere(r.demand.pod, r.node_types) for r in roles):
         return None
     for resource in GPUS.intersection(n for r in roles for n in r.demand.pod.requests):
@@ -67,6 +66,8 @@ def gang_gpu_total(roles: Sequence[RolePods], gang: int) -> Problem | None:
         sizes = ((r.demand.pod.requests.get(resource, 0), r.demand.most) for r in roles)
         for each, most in sorted(sizes):
             needed, left = needed + each // UNIT * min(most, left), max(0, left - most)
+        users = (role for role in roles if resource in role.demand.pod.requests)
+        node_types = [node_type for role in users for node_type in role.node_types]
         supply = _count_grains(node_types, resource, UNIT, proof=True)
         if supply.pods < needed:
             name = phrases.gpu_name((role.demand.pod for role in roles), supply.limits, resource)
@@ -81,8 +82,9 @@ def gang_gpu_total(roles: Sequence[RolePods], gang: int) -> Problem | None:
     return None
 
 
-def joint_partial_fit(roles: Sequence[RolePods]) -> Problem | None:
-    resources = [*sorted(GPUS), CPU, MEMORY]
+def joint_partial_fit(roles: Sequence[RolePods], more: Sequence[str] = ()) -> Problem | None:
+    """Compare the roles' sums of GPUs, CPU, memory and these resources with what there can be."""
+    resources = [*more, *sorted(GPUS), CPU, MEMORY]
     for names, resource, needed, supply, count in _shortages(roles, resources, proof=False):
         capacity = capacity_within(count)
         return Problem.of(
@@ -116,7 +118,7 @@ def _shortages(
         if role.pods and not role.demand.alone
     ]
     for resource in resources:
-        grain = UNIT if resource in GPUS else 1
+        grain = 1 if resource in (CPU, MEMORY) else UNIT
         for rivals in _rivalries([r for r in usable if resource in r.demand.pod.requests]):
             needed = sum(role.pods * role.demand.pod.requests[resource] for role in rivals)
             node_types = [node_type for role in rivals for node_type in role.node_types]

@@ -14,6 +14,7 @@ from webhook.facts.queues import ClusterQueue, Flavor
 from webhook.facts.store import Facts, UnreadError
 from webhook.model.budget import spend
 from webhook.model.demand import Workload
+from webhook.model.devices import CLAIMED
 from webhook.model.findings import Problem, Rule, Unknown
 from webhook.model.text import listing
 
@@ -100,7 +101,7 @@ def _uncovered(
 ) -> Iterator[Problem]:
     covered = {key.resource for key in queue.shares}
     for pod_set in (pod_set for pod_set in pod_sets if pod_set.count):
-        if lacking := sorted(pod_set.demand.pod.requests.keys() - covered):
+        if lacking := sorted(pod_set.demand.pod.requests.keys() - covered - {CLAIMED}):
             yield pod_set.has(refusals.uncovered(lacking))
 
 

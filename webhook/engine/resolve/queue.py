@@ -73,8 +73,14 @@ def through_queue(
     lacking = {taint.key for fix in fixes if isinstance(fix, Tolerate) for taint in fix.taints}
     is_patched = workload.queueing is Queueing.POD
     injected = tuple(t for t in workload.injected if is_patched or t.key not in lacking)
+    has_claims = any(demand.pod.has_claims for demand in demands)
     return replace(
-        workload, demands=demands, other_demands=others, injected=injected, queue_results=results
+        workload,
+        demands=demands,
+        other_demands=others,
+        injected=injected,
+        queue_results=results,
+        queue_unmodelled=workload.queue_unmodelled or "its claims for devices" * has_claims,
     )
 
 

@@ -19,6 +19,8 @@ class ResolvedDemand(Demand, frozen=True, kw_only=True):
     lacks_volumes: bool = False
     # Why no node source can be asked about these pods; empty if they can.
     unjudged: str
+    # Why podfit cannot tell that its claims for devices will be allocated.
+    claim_doubts: tuple[str, ...] = ()
     # The flavors that Kueue may give them. `selection` then accepts the nodes of all of these.
     in_flavors: tuple["InFlavors", ...] = ()
 

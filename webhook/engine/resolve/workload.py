@@ -3,7 +3,7 @@
 from msgspec.structs import asdict, astuple, replace
 
 from webhook.engine.context import Context
-from webhook.engine.resolve import queue, volumes
+from webhook.engine.resolve import claims, queue, volumes
 from webhook.engine.resolve.admission import admitted, as_selected
 from webhook.engine.resolve.completion import completed
 from webhook.engine.resolve.resolved import ResolvedDemand, ResolvedWorkload
@@ -14,8 +14,9 @@ from webhook.model.resources import NVIDIA_GPU, is_gpu_fraction
 from webhook.model.taints import Taint
 from webhook.policy.provider import Provider
 
-# Volumes must leave most of the budget for proving a denial. The roles share these steps.
+# Volumes and claims must leave enough of the budget for proving a denial. The roles share these.
 _VOLUME_STEPS = 10_000
+_CLAIM_STEPS = 15_000
 
 
 def resolve(
@@ -54,9 +55,15 @@ def injected(workload: Workload, snapshot: Snapshot) -> tuple[Taint, ...]:
         return ()
     namespace = workload.ref.namespace
     if len(workload.demands) == 1:
-        return snapshot.injected(workload.demands[0].pod, namespace)
-    taints = (taint for d in workload.demands for taint in snapshot.injected(d.pod, namespace))
-    return tuple(dict.fromkeys(taints))
+        return snapshot.injected(_claiming(workload.demands[0].pod, namespace, snapshot), namespace)
+    pods = (_claiming(demand.pod, namespace, snapshot) for demand in workload.demands)
+    return tuple(dict.fromkeys(t for pod in pods for t in snapshot.injected(pod, namespace)))
+
+
+def _claiming(pod: Pod, namespace: str, snapshot: Snapshot) -> Pod:
+    if not pod.has_claims:
+        return pod
+    return claims.with_accelerators(pod, namespace, snapshot.inventory.facts)
 
 
 def scaled(workload: Workload, replicas: int) -> Workload:
@@ -71,16 +78,21 @@ def _resolved(
     # This also pays for the rules' own look at the pod.
     spend(50 + demand.pod.selection.weight // 150 + 2 * len(demand.pod.requests))
     inventory, namespace = snapshot.inventory, workload.ref.namespace
-    pod = admitted(demand.pod, workload, inventory.facts)
+    roles = len(workload.demands) + len(workload.other_demands)
+    pod = admitted(_claiming(demand.pod, namespace, snapshot), workload, inventory.facts)
     unjudged = _why_unjudged(pod, snapshot.policy.provider)
     selection = pod.selection
     if not pod.oversized:
         own = as_selected(pod, workload, snapshot.policy, inventory)
         taints = snapshot.injected(pod, namespace) if inject else ()
         selection = snapshot.injector.as_scheduled((own, taints))
+    claimed = claims.NO_CLAIMS
+    if pod.has_claims and not (unjudged or snapshot.kinds.traits(workload).follows_nodes):
+        claimed = claims.claims_of(pod, namespace, inventory, _CLAIM_STEPS // roles)
+        pod, selection = claims.applied(claimed, pod, selection)
     narrowed: Selection | None = selection
     if (pod.needs.claims or pod.needs.claim_templates) and not unjudged:
-        steps = _VOLUME_STEPS // (len(workload.demands) + len(workload.other_demands))
+        steps = _VOLUME_STEPS // roles
         narrowed = attempt(steps, volumes.narrowed, selection, demand, namespace, inventory)
     return ResolvedDemand(
         pod,
@@ -89,6 +101,7 @@ def _resolved(
         with_volumes=narrowed or selection,
         lacks_volumes=narrowed is None,
         unjudged=unjudged,
+        claim_doubts=claimed.doubts,
     )
 
 
@@ -100,8 +113,6 @@ def _why_unjudged(pod: Pod, provider: Provider) -> str:
         return "its selectors, tolerations or resources are too many to fit"
     if pod.fragment:
         return "it has no containers, so it is only part of a manifest"
-    if pod.has_claims:
-        return "it asks for devices through resource claims"
     if len(devices) > 1 and NVIDIA_GPU in devices and any(map(is_gpu_fraction, devices)):
         return "it asks for a fraction of a GPU"
     is_virtual = not provider.virtual_labels.isdisjoint(pod.selection.names)

@@ -14,6 +14,7 @@ from webhook.engine.rules.check import Results, budget_for_pods
 from webhook.engine.rules.crowding import Exhausted, crowded, in_words
 from webhook.engine.rules.placement import for_now
 from webhook.engine.snapshot import Snapshot
+from webhook.facts.kinds import DEVICE_CLAIM
 from webhook.model.budget import OverBudgetError, spend
 from webhook.model.demand import Pod
 from webhook.model.findings import Problem, Rule, Unknown
@@ -46,6 +47,9 @@ def _asks_now(workload: ResolvedWorkload, snapshot: Snapshot) -> bool:
 
 def _of_role(scene: Scene) -> Results:
     demand, snapshot = scene.demand, scene.snapshot
+    is_use_unread = not snapshot.inventory.facts.is_listed(DEVICE_CLAIM)
+    if demand.selection.ask and is_use_unread and snapshot.in_use.has_pods_with_claims:
+        yield Unknown(f"{demand.prefix}podfit has not read which devices other pods hold")
     exhausted = find_exhausted(demand, scene.workload, snapshot)
     if _is_worth_placing(scene) and (demand.pod.heeds_other_pods or not exhausted):
         for found in for_now(scene):
@@ -94,7 +98,8 @@ def find_exhausted(
     """
     inventory = snapshot.inventory
     # The usage summary covers only accelerators.
-    if not inventory.has_pods and not any(map(is_accelerator, demand.pod.selection.devices)):
+    own = demand.pod.selection
+    if not (inventory.has_pods or own.claimed or any(map(is_accelerator, own.devices))):
         return []
     occupancy = snapshot.occupancy
     if occupancy is None or demand.unjudged:

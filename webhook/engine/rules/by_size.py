@@ -16,6 +16,7 @@ from webhook.engine.rules.check import Results
 from webhook.engine.snapshot import Snapshot
 from webhook.model.budget import OverBudgetError, attempt
 from webhook.model.demand import Demand
+from webhook.model.devices import CLAIMED, Ask
 from webhook.model.findings import GPU_RULES, OUT_OF_BUDGET, Problem, Rule, Unknown
 
 # Each role, with what the sources offer it.
@@ -40,6 +41,8 @@ def fit_by_size(workload: ResolvedWorkload, snapshot: Snapshot) -> Results:
             yield Unknown(demand.prefix + demand.unjudged)
         elif demand.pod.unmodelled:
             yield Unknown(f"{demand.prefix}podfit does not model its {demand.pod.unmodelled}")
+        for doubt in demand.claim_doubts:
+            yield Unknown(demand.prefix + doubt)
     judged = [demand for demand in demands if not demand.unjudged]
     estimates = [(d, snapshot.ask(d.with_volumes, estimate=True)) for d in judged]
     if len(judged) == 1:
@@ -108,7 +111,7 @@ def _of_role(demand: Demand, offered: SourceResults, workload: ResolvedWorkload)
     pod, update = demand.pod, workload.rolling_update
     problems = why_unschedulable(pod, offered.selection, offered.results)
     rules = {problem.rule for problem in problems}
-    if rules & {Rule.GPU_LIMIT, Rule.TOO_LARGE, Rule.NO_MATCHING_NODE}:
+    if rules & {Rule.GPU_LIMIT, Rule.TOO_LARGE, Rule.NO_MATCHING_NODE, Rule.NO_MATCHING_DEVICE}:
         return problems
     if workload.together and demand.least > 1 and pod.gpus:
         total = totals.gpu_total(pod, totals.all_node_types(offered), demand.least)
@@ -116,6 +119,7 @@ def _of_role(demand: Demand, offered: SourceResults, workload: ResolvedWorkload)
     if problems:
         return problems
     capacity = totals.capacity_for(pod, offered.schedulable)
+    capacity = capacity._replace(causes=(*capacity.causes, *offered.ignoring_claims))
     if capacity.pods < demand.most:
         return [totals.partial_fit(demand.most, capacity)]
     if update and capacity.pods < demand.most + surge_of(update, demand.most):
@@ -135,8 +139,15 @@ def _of_all_roles(
         total := role_totals.joint_gpu_total(placeable) or role_totals.gang_gpu_total(least, gang)
     ):
         yield total
-    elif not found and (partial := role_totals.joint_partial_fit(_at_full_size(roles))):
-        yield partial
+    elif not found:
+        # Only where the roles' claims are alike is the room for one role's pod room for another's.
+        more = [CLAIMED] * (len(set(_asks(roles))) == 1)
+        yield from filter(None, [role_totals.joint_partial_fit(_at_full_size(roles), more)])
+
+
+def _asks(roles: _Roles) -> list[Ask]:
+    asking = (offered.selection.ask for demand, offered in roles if not demand.alone)
+    return [ask for ask in asking if ask]
 
 
 def _at_full_size(roles: _Roles) -> list[RolePods]:
@@ -157,6 +168,10 @@ def _unknowns(
         elif demand.role not in troubled:
             reasons = certainty.why_unsure(demand.pod, offered, demand.most)
             yield from (Unknown(demand.prefix + reason) for reason in reasons)
+    if not problems and len(asks := set(_asks(roles))) > 1:
+        sorts = [ask.devices for ask in asks]
+        if sum(map(len, sorts)) > len(frozenset().union(*sorts)):
+            yield Unknown("its roles have different claims on the same devices")
     if not problems and len(roles) > 1 and len(certain := _certain(roles)) > 1:
         growth = list(certainty.unknown_growth((d.pod, offered) for d, offered in certain))
         without_growth = (
@@ -173,7 +188,8 @@ def _merged(demands: tuple[ResolvedDemand, ...]) -> tuple[ResolvedDemand, ...]:
     for position, demand in enumerate(demands):
         pod = demand.pod
         apart = demand.alone or pod.heeds_other_pods or pod.unmodelled or demand.unjudged
-        likeness = demand.selection, frozenset(pod.requests.items()), pod.wants_injection
+        requests = frozenset(pod.requests.items())
+        likeness = demand.selection, requests, pod.wants_injection, demand.claim_doubts
         key = position if apart else likeness
         if (other := merged.get(key)) is not None:
             demand = replace(

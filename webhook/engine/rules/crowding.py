@@ -3,6 +3,8 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from webhook.capacity.nodes.summary import AcceleratorUsage
 from webhook.capacity.source import Limit, NodeType
 from webhook.capacity.usage.occupancy import NodeShortage, Occupancy, shape_of
@@ -10,6 +12,7 @@ from webhook.engine.filters.scene import Scene
 from webhook.engine.fit.counting import UNBOUNDED
 from webhook.facts.bound_pods import requested, requests_by_owner
 from webhook.model.demand import Pod, Selection, Workload
+from webhook.model.devices import CLAIMED, Ask
 from webhook.model.quantity import UNIT, format_amount
 from webhook.model.resources import CPU, GPUS, MEMORY
 from webhook.model.text import plural
@@ -47,34 +50,39 @@ def crowded(
     pod, workload, rank = scene.pod, scene.workload, scene.rank
     shapes = {shape for shape in map(shape_of, live) if shape is not None}
     if occupancy.usages is not None:
-        usages = _used_up(pod, workload, rank, shapes, occupancy.usages)
+        usages = _used_up(pod, selection.ask, workload, rank, shapes, occupancy.usages)
         if usages is None:
             return None
         return [*map(_of_usage, usages[:_SHOWN]), *_more(sum(s.nodes for s in usages[_SHOWN:]))]
     found = occupancy.shortages(shapes, selection, pod.requests, rank)
     if found is None:
         return None
-    own = (found[node] for node in scene.own_nodes if node in found)
-    if not all(occupancy.shortage(x.node, x.shape, pod.requests, scene.stays) for x in own):
-        return None
+    for node, shape, *_ in (found[node] for node in scene.own_nodes if node in found):
+        free = occupancy.free(node, shape, selection.ask, scene.stays)
+        if not occupancy.shortage(node, shape, pod.requests, free):
+            return None
     shortages = list(found.values())
-    shown = (_of_node(shortage, occupancy) for shortage in shortages[:_SHOWN])
+    shown = (_of_node(shortage, scene, occupancy) for shortage in shortages[:_SHOWN])
     return [*shown, *_more(len(shortages[_SHOWN:]))]
 
 
 def _used_up(
     pod: Pod,
+    ask: Ask | None,
     workload: Workload,
     rank: int,
     shapes: set[int],
     usages: Mapping[int, Sequence[AcceleratorUsage]],
 ) -> list[AcceleratorUsage] | None:
+    def needed(resource: str) -> int:
+        return pod.requests.get(resource, 0) + (ask.cards(resource) if ask else 0)
+
     found = {}
     for shape in sorted(shapes):
         short = (
             usage
             for usage in usages[shape]
-            if usage.most_free_for(rank) * UNIT < pod.requests.get(usage.group.resource, 0)
+            if usage.most_free_for(rank) * UNIT < needed(usage.group.resource)
         )
         usage = next(short, None)
         if usage is None or usage.may_be_held_by(workload):
@@ -83,12 +91,21 @@ def _used_up(
     return list(found.values())
 
 
-def _of_node(shortage: NodeShortage, occupancy: Occupancy) -> Exhausted:
+def _of_node(shortage: NodeShortage, scene: Scene, occupancy: Occupancy) -> Exhausted:
     resource = shortage.resource
     pods = [pod for pod in occupancy.on_node[shortage.node] if requested(pod, resource)]
     nouns = {CPU: "CPUs", MEMORY: "of memory"}
     noun = "GPUs" if resource in GPUS else nouns.get(resource, resource)
-    free, total = (format_amount(resource, n) for n in (shortage.free, shortage.allocatable))
+    amounts = shortage.free, shortage.allocatable
+    if resource == CLAIMED and (ask := scene.demand.selection.ask) and scene.node_index:
+        sorts, noun = ask.devices, "matching devices"
+        pods = [replace(pod, devices=tuple(d for d in pod.devices if d in sorts)) for pod in pods]
+        pods = [pod for pod in pods if pod.devices]
+        there = sum(
+            n for d, n in scene.node_index.shapes[shortage.shape].devices or () if d in sorts
+        )
+        amounts = (there - sum(len(pod.devices) for pod in pods)) * UNIT, there * UNIT
+    free, total = (format_amount(resource, n) for n in amounts)
     return Exhausted(
         source=f"Node {shortage.node}",
         amounts=f"{free} of {total} {noun} free",

@@ -62,6 +62,8 @@ def fits_its_nodes(workload: ResolvedWorkload, snapshot: Snapshot, context: Cont
         yield Unknown(demand.unjudged or f"a {workload.ref.kind} follows the nodes")
         return
     pod, scene = demand.pod, Scene(demand, workload, snapshot, context, When.NOW)
+    if pod.has_claims:
+        yield Unknown(f"podfit does not model the claims of a {workload.ref.kind}")
     if pod.unmodelled or pod.affinities or pod.spreads:
         what = pod.unmodelled or "pod affinity or topology spread"
         yield Unknown(f"podfit does not model its {what}")

@@ -84,7 +84,9 @@ def missing_claims(
         for name in names:
             if context.is_command:
                 yield from missing(facts, kind, name, namespace, "the pod")
-            for wanted in facts.get(kind, name, namespace) or ():
+            claim = facts.get(kind, name, namespace)
+            # The scheduler wants the class of every alternative to exist.
+            for wanted in claim.spec.classes if claim and not claim.allocation else ():
                 by = f"the {kind.name} {name:.100}"
                 yield from missing(facts, kinds.DEVICE_CLASS, wanted, "", by)
     for name in needs.claims:

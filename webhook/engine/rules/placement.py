@@ -86,11 +86,11 @@ def _fits_on_a_sample(scene: Scene, constraints: Sequence[Constraint], usage: Us
 
 def room_on(scene: Scene, node: str, shape: int) -> int:
     """Count the pods that a Node has room for, beside those that stay."""
-    in_use = scene.snapshot.in_use
+    in_use, ask = scene.snapshot.in_use, scene.demand.selection.ask
     if node in scene.own_nodes:
-        free = in_use.free(node, shape, scene.stays)
+        free = in_use.free(node, shape, ask, scene.stays)
     else:
-        free = in_use.free_above(node, shape, scene.rank)
+        free = in_use.free_above(node, shape, ask, scene.rank)
     return pods_per_node(NodeType(node, free, {}), scene.pod.requests)
 
 

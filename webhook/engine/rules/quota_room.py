@@ -84,8 +84,8 @@ def _running(scene: Scene) -> list[BoundPod] | None:
 
 
 def _held_by(pods: Sequence[BoundPod], charges: Sequence[Charge], key: str) -> int:
-    # podfit keeps no limits of a bound Pod, so those are taken to be the template's.
-    if key.startswith(("limits.", "count/")):
+    # podfit keeps no limits or claims of a bound Pod, so those are taken to be the template's.
+    if key.startswith(("limits.", "count/")) or any(key in charge.claims for charge in charges):
         return len(pods) * max(charge.of(key) for charge in charges)
     return sum(requested(pod, resource_in(key)) for pod in pods)
 

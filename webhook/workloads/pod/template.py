@@ -88,8 +88,15 @@ def read_outline(template: wire.Template) -> Pod:
         devices=tuple(sorted(filter(is_extended, asked))),
         weight=_TOO_HEAVY_TO_REMEMBER,
     )
-    wanted = _wants_injection(metadata)
-    return Pod(selection, {}, metadata.labels or {}, wants_injection=wanted, oversized=True)
+    return Pod(
+        selection,
+        {},
+        metadata.labels or {},
+        wants_injection=_wants_injection(metadata),
+        oversized=True,
+        has_claims=bool(spec.resource_claims),
+        needs=read_needs(wire.PodSpec(resource_claims=spec.resource_claims), (), ""),
+    )
 
 
 def _wants_injection(metadata: wire.Metadata) -> bool:

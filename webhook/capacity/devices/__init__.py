@@ -1,0 +1,1 @@
+"""Devices that are given out through Dynamic Resource Allocation (DRA)."""

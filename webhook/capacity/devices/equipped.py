@@ -1,0 +1,66 @@
+"""Giving Nodes the devices that their slices publish."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from functools import cache
+
+from msgspec.structs import replace
+
+from webhook.capacity.devices.published import Published
+from webhook.capacity.devices.selectors import narrowed
+from webhook.capacity.nodes.reader import Node, NodeShape
+from webhook.facts.devices import DeviceClass
+from webhook.model.devices import ACCELERATOR_DRIVERS, NO_DEVICES, Devices, Selected, cards_among
+from webhook.model.quantity import UNIT
+from webhook.model.resources import NVIDIA_GPU
+
+
+def equipped(
+    nodes: Sequence[Node], published: Published, classes: Iterable[DeviceClass]
+) -> Sequence[Node]:
+    if not published.on_node:
+        return nodes
+    newest_last = sorted(classes, key=lambda found: found.created)
+    serving = {found.serves: found.selectors for found in newest_last if found.serves}
+    served = {name: narrowed(published.everything, own) for name, own in serving.items()}
+    shape_of = cache(lambda shape, devices: _with_devices(shape, devices, served))
+    found = []
+    for node in nodes:
+        if node.name in published.incomplete:
+            node = replace(node, shape=replace(node.shape, devices=None))
+        elif devices := published.on_node.get(node.name, NO_DEVICES):
+            node = replace(node, shape=shape_of(node.shape, devices))
+        found.append(node)
+    return found
+
+
+def _with_devices(shape: NodeShape, devices: Devices, served: Mapping[str, Selected]) -> NodeShape:
+    """Count the devices among the shape's resources, unless a device plugin advertises those."""
+    advertised = {name for name, _ in shape.allocatable if name not in shape.awaited}
+    plain = {
+        name: UNIT * sum(count for device, count in devices if device in selected.sure)
+        for name, selected in served.items()
+        if not any(
+            d in selected.unsure or (d in selected.sure and d.is_special) for d, _ in devices
+        )
+    }
+    unsure = served.keys() - plain.keys() - advertised
+    counts = {**cards_among(devices), **{name: n for name, n in plain.items() if n}}
+    counts = {name: amount for name, amount in counts.items() if name not in advertised}
+    accelerators = {ACCELERATOR_DRIVERS.get(device.driver, "") for device, _ in devices} - {""}
+    # Unless a class serves them, only a claim can get these.
+    only_claimed = {name for name in accelerators - advertised if not plain.get(name)}
+    cards = shape.cards
+    if NVIDIA_GPU in counts:
+        whole = cards_among(devices).get(NVIDIA_GPU, 0) // UNIT
+        is_divided = any(d.driver in ACCELERATOR_DRIVERS and not d.card for d, _ in devices)
+        cards = max(whole, cards if is_divided else 0, 1)
+    return replace(
+        shape,
+        allocatable=tuple(sorted((dict(shape.allocatable) | counts).items())),
+        cards=cards,
+        uncounted=tuple(sorted({*shape.uncounted, *unsure} - counts.keys())),
+        overdue=tuple(sorted(set(shape.overdue) - counts.keys() | only_claimed)),
+        awaited=tuple(name for name in shape.awaited if name not in accelerators),
+        devices=devices,
+        as_reported=shape,
+    )
