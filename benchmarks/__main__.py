@@ -11,6 +11,7 @@ from benchmarks.in_cluster import with_api_server
 from benchmarks.large_lists import large_lists
 from benchmarks.large_reviews import large_reviews
 from benchmarks.large_state import large_state
+from benchmarks.many_devices import many_devices
 from benchmarks.many_facts import many_facts
 from benchmarks.monitor_backlog import monitor_with_a_backlog, monitor_with_kueue
 from benchmarks.monitor_scale import monitor_at_scale
@@ -23,6 +24,7 @@ PARTS = {
     "size": by_cluster_size,
     "cluster": with_api_server,
     "facts": many_facts,
+    "devices": many_devices,
     "strain": under_strain,
     "reviews": large_reviews,
     "check": check_by_size,

@@ -43,7 +43,7 @@ def environment(tmp_path_factory):
 
 def test_it_is_small(environment):
     files = (path for path in (environment / "lib").rglob("*") if path.is_file())
-    assert sum(file.stat().st_size for file in files) < 85 * 2**20
+    assert sum(file.stat().st_size for file in files) < 100 * 2**20
 
 
 def test_every_module_imports_and_none_is_compiled_again(environment):

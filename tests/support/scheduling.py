@@ -44,6 +44,12 @@ def gets_a_node(plane, namespace, subject):
     return bool(found["spec"].get("nodeName") or found["status"].get("nominatedNodeName"))
 
 
+def _is_answered(found):
+    """The scheduler tries a pod again once another pod's allocation of its claim is written."""
+    conditions = found["status"].get("conditions")
+    return conditions and "being allocated" not in conditions[0].get("message", "")
+
+
 class Trial:
     """One workload at a time, so that none is in another's way."""
 
@@ -61,7 +67,7 @@ class Trial:
         self._plane.call("POST", self._path, self._subject)
 
         def decided():
-            answered = [found for found in self._pods() if found["status"].get("conditions")]
+            answered = list(filter(_is_answered, self._pods()))
             return len(answered) == self._subject["spec"]["replicas"] and answered
 
         return all("nodeName" in found["spec"] for found in wait_until(decided))

@@ -142,7 +142,7 @@ def published_in(facts: Facts) -> Published | None:
 
 def fleet_of(nodes: Sequence[Node], published: Published | None, facts: Facts) -> NodeIndex | None:
     if published:
-        nodes = equipped(nodes, published, facts.readable(DEVICE_CLASS))
+        nodes = equipped(nodes, published, facts)
     return NodeIndex(nodes) if nodes else None
 
 

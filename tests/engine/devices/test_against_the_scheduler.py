@@ -18,6 +18,7 @@ from harness.devices import (
 from harness.objects import HOSTNAME, deployment, node, pod, policy, thing
 from tests.engine.devices import random_devices
 from tests.support.scheduling import ANY_TAINT, CORE, Trial
+from webhook.facts.devices import CLAIM_FIELDS, DEVICE_FIELDS
 
 FIRST = int(os.environ.get("ORACLE_FIRST_SEED", "0"))
 SEEDS = range(FIRST, FIRST + int(os.environ.get("ORACLE_SEEDS", "4")))
@@ -158,3 +159,17 @@ def test_a_claim_that_a_quota_refuses_is_explained(plane, podfit):
         "made": ("never", "over-quota"),
     }
     assert f"1 of 3 {key} used, and a pod needs 3" in stuck["waits"]["message"]
+
+
+def test_the_tables_class_every_field_of_the_api_server_s(plane):
+    schemas = plane.call("GET", "/openapi/v3/apis/resource.k8s.io/v1")["components"]["schemas"]
+
+    def compare(fields, name):
+        properties = schemas[name]["properties"]
+        assert properties.keys() <= {*fields.bearing, *fields.no_bearing.split()}
+        for field, part in fields.parts.items():
+            (reference,) = properties[field].get("items", properties[field])["allOf"]
+            compare(part, reference["$ref"].rpartition("/")[2])
+
+    compare(CLAIM_FIELDS, "io.k8s.api.resource.v1.DeviceClaim")
+    compare(DEVICE_FIELDS, "io.k8s.api.resource.v1.Device")

@@ -1,27 +1,23 @@
 """Giving Nodes the devices that their slices publish."""
 
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from functools import cache
 
 from msgspec.structs import replace
 
 from webhook.capacity.devices.published import Published
-from webhook.capacity.devices.selectors import narrowed
+from webhook.capacity.devices.selectors import served_by_classes
 from webhook.capacity.nodes.reader import Node, NodeShape
-from webhook.facts.devices import DeviceClass
+from webhook.facts.store import Facts
 from webhook.model.devices import ACCELERATOR_DRIVERS, NO_DEVICES, Devices, Selected, cards_among
 from webhook.model.quantity import UNIT
 from webhook.model.resources import NVIDIA_GPU
 
 
-def equipped(
-    nodes: Sequence[Node], published: Published, classes: Iterable[DeviceClass]
-) -> Sequence[Node]:
+def equipped(nodes: Sequence[Node], published: Published, facts: Facts) -> Sequence[Node]:
     if not published.on_node:
         return nodes
-    newest_last = sorted(classes, key=lambda found: found.created)
-    serving = {found.serves: found.selectors for found in newest_last if found.serves}
-    served = {name: narrowed(published.everything, own) for name, own in serving.items()}
+    served = served_by_classes(published.everything, facts)
     shape_of = cache(lambda shape, devices: _with_devices(shape, devices, served))
     found = []
     for node in nodes:

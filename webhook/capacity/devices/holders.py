@@ -1,14 +1,17 @@
 """The allocated claims, as holders of their Nodes' devices."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from functools import cache
 
 from webhook.capacity.devices.published import Published
+from webhook.capacity.devices.selectors import served_by_classes
 from webhook.facts.bound_pods import BoundPod, requested
 from webhook.facts.devices import DeviceClaim
 from webhook.facts.kinds import DEVICE_CLAIM
 from webhook.facts.store import Facts
-from webhook.model.devices import Device, cards_among, counted
+from webhook.model.devices import Device, Selected, cards_among, counted
+from webhook.model.quantity import UNIT
 
 # Preemption frees no device, so a claim outranks every pod.
 _HIGHEST_PRIORITY = 2**31 - 1
@@ -21,6 +24,8 @@ def holders_of(
     if not (published and published.on_node and DEVICE_CLAIM in facts.tables):
         return
     pods = {(pod.namespace, pod.pod): pod for pod in bound_pods if pod.node in published.on_node}
+    served = served_by_classes(published.everything, facts)
+    amounts_of = cache(lambda devices: _amounts(devices, served))
     # Several claims may share one device, and it counts once.
     seen: set[tuple[str, str, str]] = set()
     for namespace, claims in facts.tables[DEVICE_CLAIM].by_namespace.items():
@@ -34,16 +39,18 @@ def holders_of(
                 seen.add(key)
             user = pods.get((namespace, claim.allocation.user))
             for node, devices in by_node.items():
-                yield _holder(node, namespace, name, devices, user)
+                own = (user.kind, user.name) if user else (DEVICE_CLAIM.name, name)
+                amounts = amounts_of(held := tuple(devices))
+                # The scheduler makes a claim of a plain request too, which the Pod counts itself.
+                if user and any(requested(user, resource) for resource, _ in amounts):
+                    amounts = ()
+                uid = user.uid if user else ""
+                yield BoundPod(node, namespace, *own, _HIGHEST_PRIORITY, amounts, uid, devices=held)
 
 
-def _holder(
-    node: str, namespace: str, claim: str, devices: list[Device], user: BoundPod | None
-) -> BoundPod:
-    # The scheduler makes a claim of a plain request too, and then the Pod counts those cards.
-    cards = cards_among(counted(devices)).items()
-    requests = tuple((name, n) for name, n in cards if not (user and requested(user, name)))
-    kind, name, uid = (user.kind, user.name, user.uid) if user else (DEVICE_CLAIM.name, claim, "")
-    return BoundPod(
-        node, namespace, kind, name, _HIGHEST_PRIORITY, requests, uid, devices=tuple(devices)
-    )
+def _amounts(
+    devices: Sequence[Device], served: Mapping[str, Selected]
+) -> tuple[tuple[str, int], ...]:
+    """Give what these devices take of their Node's resources."""
+    plain = {name: UNIT * sum(d in own.sure for d in devices) for name, own in served.items()}
+    return tuple(pair for pair in {**cards_among(counted(devices)), **plain}.items() if pair[1])

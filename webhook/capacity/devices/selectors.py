@@ -55,6 +55,14 @@ _narrowed = Memo[tuple[Selected, str], Selected](
 )
 
 
+def served_by_classes(everything: Selected, facts: Facts) -> dict[str, Selected]:
+    """Give the devices that serve a plain request for each extended resource."""
+    newest_last = sorted(facts.readable(DEVICE_CLASS), key=lambda found: found.created)
+    serving = {found.serves: found.selectors for found in newest_last if found.serves}
+    with Budget(ENDLESS):
+        return {name: narrowed(everything, own) for name, own in serving.items()}
+
+
 def accelerators_of(device_class: str, facts: Facts) -> tuple[str, ...]:
     """Give the accelerators that a class gives. This needs no Node to have one yet."""
     found = facts.within(DEVICE_CLASS).get(device_class)

@@ -95,7 +95,7 @@ class _Resolver:
         unknown = [one for one in named if not isinstance(one.found, DeviceClaim)]
         self._doubts += (f"podfit has not read {one.title}" for one in unknown)
         if not named:
-            self._doubts.append("its resourceClaims name no claim")
+            return Claims(None, ("its resourceClaims name no claim",), are_partly_unknown=True)
         for one in named:
             # An allocated claim has its devices, and a filter ties the pod to their Node.
             if isinstance(one.found, DeviceClaim) and not one.found.allocation:
