@@ -59,11 +59,6 @@ class SourceResults:
         return any(result.unknown for result in self.results)
 
     @property
-    def ignoring_claims(self) -> list[str]:
-        """Say why each source that matches adds no node for the pod's claims."""
-        return [r.ignores_claim for r in self.results if r.matches and r.ignores_claim]
-
-    @property
     def schedulable(self) -> list[Match]:
         """List the matches on which only size or a limit can stop the pod."""
         return [

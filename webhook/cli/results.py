@@ -15,7 +15,8 @@ from webhook.documents.files import expand, read_objects
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import Context, judge
 from webhook.explain.context import context_of
-from webhook.facts.kinds import FACT_KINDS
+from webhook.facts.devices import template_made_for
+from webhook.facts.kinds import DEVICE_CLAIM_TEMPLATE, FACT_KINDS
 from webhook.facts.store import Fact
 from webhook.model.demand import Ref, Workload
 from webhook.model.findings import Verdict
@@ -89,6 +90,8 @@ def _read_object(document: Document, namespace: str, kinds: Kinds, found: Manife
     with document.placing_errors():
         if watched and watched in FACT_KINDS:
             found.facts.append(watched.reduce(document.data, namespace or DEFAULT_NAMESPACE))
+        elif made := template_made_for(document.data):
+            found.facts.append(DEVICE_CLAIM_TEMPLATE.reduce(made, namespace or DEFAULT_NAMESPACE))
         elif kind is None:
             _refuse_near_miss(Field(document.data), kinds)
             if unknown_kind := pod_maker_kind(document.data):

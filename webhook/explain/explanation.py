@@ -11,7 +11,13 @@ from webhook.engine.fit.rollouts import ways_out
 from webhook.engine.resolve.workload import injected, resolve
 from webhook.engine.snapshot import Snapshot
 from webhook.explain.conclusion import Conclusion, PodState, conclude
-from webhook.explain.event_notes import CLAIM_FAILURE, EventNote, autoscaler_news, refusal
+from webhook.explain.event_notes import (
+    CLAIM_FAILURE,
+    EventNote,
+    autoscaler_news,
+    is_of_a_claim,
+    refusal,
+)
 from webhook.explain.observations import Observations
 from webhook.explain.pending_pods import PendingPod, samples
 from webhook.explain.queueing.backlog import Turn
@@ -99,10 +105,11 @@ class Explanation(Observations):
     def notes(self) -> list[str]:
         """What else is known, besides the concluded cause."""
         said = next((item.message for item in self.waiting if item.message), "")
+        refused = "pods' claims" if is_of_a_claim(self.events) else "pods"
         quoted = (
             ("the policy ignores ", listing(problem.rule for problem in self.ignored)),
             *(("", note) for note in self.queue_notes),
-            ("the API server refuses its pods: ", refusal(self.events)),
+            (f"the API server refuses its {refused}: ", refusal(self.events)),
             *(("", news) for news in autoscaler_news(self.events)),
             ("the scheduler says: ", without_preemption(said)),
         )

@@ -85,6 +85,10 @@ class Observations:
             others = list(map(with_template_hint, others))
         if self.workload.ref.kind == "Pod" and self.waiting:
             own = list(filter(binds_a_pod, own))
+        # Pods that have their claims no longer need the templates.
+        if self.samples and all(d.pod.made_claims for pod in self.samples for d in pod.demands):
+            is_own = self.workload.ref.kind == "Pod"
+            own = [problem for problem in own if is_own or problem.rule is not Rule.MISSING_OBJECT]
         target = self._target
         if target and any(overall(fits) is Fit.NEVER for _, fits in self.template_fits):
             found = judge(target, self.snapshot, self.context).problems

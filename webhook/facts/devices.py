@@ -2,15 +2,24 @@
 
 import re
 import sys
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterator, Sequence
+from contextlib import suppress
 from functools import lru_cache
 from typing import TypeVar, cast
 
 from msgspec import Struct
 
 from webhook.documents.bearing import Fields
-from webhook.documents.field import Field
-from webhook.model.devices import ACCELERATOR_DRIVERS, Device, Property, Request, Value
+from webhook.documents.field import Field, Object
+from webhook.model.devices import (
+    ACCELERATOR_DRIVERS,
+    MOST_IN_A_CLAIM,
+    Device,
+    Property,
+    Request,
+    Value,
+)
+from webhook.model.quantity import parse_quantity
 from webhook.workloads.pod import wire
 
 T = TypeVar("T", bound=Hashable)
@@ -39,6 +48,7 @@ DEVICE_FIELDS = Fields(
 )
 # These attributes differ for every device, so keeping them would make each a sort of its own.
 _IDENTITY = re.compile(r".*(uuid|guid|serial).*|mac|ipv[46]", re.IGNORECASE)
+_FOR_A_REQUEST = "resource.kubernetes.io/extended-resource-claim"
 _RELEASE = re.compile(r"([0-9]{1,18})\.([0-9]{1,18})\.([0-9]{1,18})(\+.*)?")
 # The values of the attribute `type` for a card that is not divided.
 _WHOLE = (None, "gpu", "amdgpu")
@@ -69,6 +79,8 @@ class Allocation(Struct, frozen=True, gc=False):
     node: str | None
     # The first of the Pods that use it.
     user: str
+    # True if the scheduler made its claim for that Pod's plain request.
+    is_for_a_request: bool
 
 
 class DeviceClaim(Struct, frozen=True, gc=False):
@@ -110,14 +122,41 @@ def read_device_class(root: Field) -> DeviceClass:
 
 
 def read_device_claim(root: Field) -> DeviceClaim:
-    devices = (root["spec"]["spec"] or root["spec"])["devices"]
+    is_template = root["spec"]["spec"] or root["kind"].text().endswith("Template")
+    devices = (root["spec"]["spec"].required() if is_template else root["spec"])["devices"]
+    version = root["apiVersion"].text().rpartition("/")[2]
     requests = tuple(
-        tuple(map(_request, entry["firstAvailable"].items() or [entry["exactly"] or entry]))
+        tuple(map(_request, entry["firstAvailable"].items() or [_exactly(entry, version)]))
         for entry in devices["requests"].items()
     )
-    spec = ClaimSpec(requests, tuple(dict.fromkeys(CLAIM_FIELDS.unknown_in(devices.value))))
-    status = root["status"]
-    return DeviceClaim(_interned(spec), _allocation(status) if status["allocation"] else None)
+    unmodelled = [*CLAIM_FIELDS.unknown_in(devices.value), *_rare_cases(requests)]
+    spec = ClaimSpec(requests, tuple(dict.fromkeys(unmodelled)))
+    return DeviceClaim(_interned(spec), _allocation(root) if root["status"]["allocation"] else None)
+
+
+def _exactly(entry: Field, version: str) -> Field:
+    # The items of a list from the API server do not say their version.
+    is_flat = version == "v1beta1" or not (version or entry["exactly"])
+    return entry if is_flat else entry["exactly"].required()
+
+
+def template_made_for(data: Object) -> Object | None:
+    """Give the ResourceClaimTemplate that NVIDIA's controller will make for a ComputeDomain."""
+    root = Field(data, lenient=True)
+    if root["kind"].value != "ComputeDomain":
+        return None
+    name = root["spec"]["channel"]["resourceClaimTemplate"]["name"].text()
+    request = {"exactly": {"deviceClassName": "compute-domain-default-channel.nvidia.com"}}
+    metadata = {**root["metadata"].mapping(), "name": name}
+    return {"metadata": metadata, "spec": {"spec": {"devices": {"requests": [request]}}}}
+
+
+def _rare_cases(requests: Sequence[Sequence[Request]]) -> Iterator[str]:
+    if sum(max(one.least for one in own) for own in requests) > MOST_IN_A_CLAIM:
+        yield f"more than {MOST_IN_A_CLAIM} devices"
+    # No two requests of one claim get the same device, even with admin access.
+    if len(requests) > 1 and any(one.is_admin for own in requests for one in own):
+        yield "adminAccess beside other requests"
 
 
 def _request(entry: Field) -> Request:
@@ -131,7 +170,8 @@ def _request(entry: Field) -> Request:
     )
 
 
-def _allocation(status: Field) -> Allocation:
+def _allocation(root: Field) -> Allocation:
+    status = root["status"]
     results = status["allocation"]["devices"]["results"].items()
     devices = tuple(
         (_name(one["driver"]), _name(one["pool"]), _name(one["device"]))
@@ -143,7 +183,7 @@ def _allocation(status: Field) -> Allocation:
     named = (name for t in terms for f in t["matchFields"].items() for name in f["values"].items())
     node = next(map(_name, named), None) if terms else ""
     user = next((one["name"].text() for one in status["reservedFor"].items()), "")
-    return Allocation(devices, node, user)
+    return Allocation(devices, node, user, bool(root["metadata"]["annotations"][_FOR_A_REQUEST]))
 
 
 def _name(field: Field) -> str:
@@ -196,7 +236,11 @@ def _value(given: Field) -> Value:
             return given["bool"].flag()
         case "version":
             return release_of(given["version"].text())
-    return given["value"].text() or None
+        case _ if given["value"]:
+            with suppress(ValueError):
+                parse_quantity(figure := given["value"].text())
+                return figure
+    return None
 
 
 def release_of(version: str) -> tuple[int, ...] | None:

@@ -105,6 +105,8 @@ class Pod(Struct, frozen=True):
     anti_affinities: tuple[PodAffinity, ...] = ()
     spreads: tuple[Spread, ...] = ()
     host_ports: tuple[HostPort, ...] = ()
+    # For a stored Pod: the claim that each of its `device_claim_templates` has made, or "".
+    made_claims: tuple[str, ...] = ()
 
     @property
     def heeds_other_pods(self) -> bool:

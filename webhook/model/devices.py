@@ -5,6 +5,7 @@ from collections.abc import Iterable
 from typing import TypeAlias
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.model.quantity import UNIT
 from webhook.model.resources import AMD_GPU, GPUS, NVIDIA_GPU, TPU
@@ -13,7 +14,7 @@ from webhook.model.resources import AMD_GPU, GPUS, NVIDIA_GPU, TPU
 CLAIMED = "claimed devices"
 # The drivers of accelerators, with the resource as which their devices count and are tainted.
 ACCELERATOR_DRIVERS = {"gpu.nvidia.com": NVIDIA_GPU, "gpu.amd.com": AMD_GPU, "tpu.google.com": TPU}
-# A quota counts a request for all devices as this many.
+# A claim gets no more devices than this, and a quota counts a request for all as so many.
 MOST_IN_A_CLAIM = 32
 
 # A version is its three numbers. None stands for a value that podfit does not keep.
@@ -102,8 +103,8 @@ class Want(Struct, frozen=True):
     # How a message names its claim.
     claim: str
     options: tuple[Option, ...]
-    # True if all the pods use the same devices, because they name one ResourceClaim.
-    is_shared: bool = False
+    # The name of its ResourceClaim, whose devices all the pods use. A template's has none.
+    shared_as: str = ""
     # True if podfit can tell only that a Node's devices are too few, and not that they will do.
     is_unsure: bool = False
 
@@ -119,6 +120,11 @@ class Ask(Struct, frozen=True, cache_hash=True):
     def size(self) -> int:
         """How much of CLAIMED one pod requests."""
         return UNIT * sum(want.options[0].request.least for want in self.wants)
+
+    @property
+    def nameless(self) -> "Ask":
+        """The same, equal for templates that differ only in their names."""
+        return replace(self, wants=tuple(replace(want, claim="") for want in self.wants))
 
     @property
     def needs_gpus(self) -> bool:
@@ -138,5 +144,5 @@ class Ask(Struct, frozen=True, cache_hash=True):
             is_whole = sorts and all(d.card == resource and not d.allows_sharing for d in sorts)
             return option.request.least if is_whole and not option.request.is_admin else 0
 
-        each = (min(map(taken, w.options)) * (1 if w.is_shared else pods) for w in self.wants)
+        each = (min(map(taken, w.options)) * (1 if w.shared_as else pods) for w in self.wants)
         return UNIT * sum(each)

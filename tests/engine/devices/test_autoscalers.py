@@ -113,3 +113,25 @@ def test_claimed_cards_use_up_a_limit():
     usages = usage_of([workload_of(stateful_set(3, **OWN))], snapshot, Context())
     (usage,) = (one for one in usages if one.limit.gpu_type)
     assert usage[1:] == (2000, {"default": 2000}, {"default": 3000})
+
+
+@pytest.mark.parametrize(("parts", "expected"), [(7, "fits"), (0, "unknown")])
+def test_a_class_may_serve_more_parts_than_there_are_cards(parts, expected):
+    part = {"attributes": {"type": {"string": "mig"}}}
+    published = resource_slice("a", *({"name": f"mig-{n}", **part} for n in range(parts)))
+    cluster = [*CLASSES, node("a", ON_ITS_NODE), published]
+    assert said(stateful_set(4, gpus=1), on_gke(2), cluster) == expected
+
+
+def test_a_pool_at_zero_may_be_divided_if_the_class_serves_partitions():
+    def serving(kind):
+        selector = f"device.attributes['gpu.nvidia.com'].type == '{kind}'"
+        return [device_class("ours", selector, extendedResourceName=GPU)]
+
+    assert said(stateful_set(4, gpus=1), on_gke(2, POOL), serving("mig")) == "unknown"
+    assert said(stateful_set(4, gpus=1), on_gke(2, POOL), serving("gpu")) == "deny gpu-total"
+
+
+def test_a_machine_without_gpus_needs_no_slice_to_say_so():
+    system = node("system", {"node.kubernetes.io/instance-type": "m5.large"})
+    assert said(pod(**OWN), policy("eks"), [*ONE_GPU, system, node_pool(family("g6"))]) == NO_MATCH

@@ -18,7 +18,8 @@ from harness.devices import (
 )
 from harness.objects import GPU, deployment, job, node, pod, policy, stateful_set, template, thing
 from tests.support.judging import message, said, snapshot_of, verdict, workload_of
-from webhook.engine.verdict import judge
+from webhook.engine.verdict import Context, judge
+from webhook.explain.explanation import explain
 
 FIXED = policy("none", fixedNodes=True, actions={"*": "deny"})
 CLASSES = [device_class(), device_class("dra.net")]
@@ -48,6 +49,7 @@ def holder(at="a", name="holder", **options):
         (TWO_H100, [request("All"), request(1)], 1, NO_MATCH),
         (TWO_H100, [request(2, adminAccess=True)], 50, "fits"),
         (TWO_H100, [request(3, adminAccess=True)], 1, NO_MATCH),
+        (TWO_H100, [request(2), request(1, adminAccess=True)], 1, "unknown"),
         (TWO_H100, [[request(1, IS_L4), request(2)]], 1, "fits"),
         (TWO_H100, [[request(1, IS_L4), request(3)]], 1, NO_MATCH),
         # The first pod takes both, though each could have done with one.
@@ -98,7 +100,7 @@ def test_the_older_versions(version):
         (
             request(1, at_least("80Gi")),
             "with memory of at least 80Gi, but NVIDIA H100 80GB HBM3 publishes memory 81152Mi and "
-            "NVIDIA L4 publishes memory 23034Mi. Change the selector",
+            "NVIDIA L4 publishes memory 23034Mi. Change its selector or class",
         ),
         (
             request(1, f"{ATTRIBUTES}.productName == 'L4'"),
@@ -107,6 +109,7 @@ def test_the_older_versions(version):
         (request(3, IS_L4), "but no Node that the pod could use has over 2. Claim fewer"),
         (request(1, of="dra.net"), "of the class dra.net, but no Node that the pod could use pub"),
         (request(1, f"{ATTRIBUTES}.index == 0"), "no such device has index; they have architect"),
+        (request(1, f"{ATTRIBUTES}.memory == 1"), f"but such devices have that as {MEMORY}."),
         ([request(9), request(4)], "gpu, as its last choice, asks for 4 devices of the class"),
     ],
 )
@@ -126,6 +129,7 @@ def test_the_message_has_what_was_asked_for_and_the_nearest(asked, words):
         (f"{ATTRIBUTES}.productName.matches('(?i)h\\\\d+')", "fits"),
         ("!has(device.attributes['other.example.com'].brand)", "fits"),
         ("'other.example.com' in device.attributes", NO_MATCH),
+        (f"'{NVIDIA}' in device.capacity", "fits"),
         ("device.allowMultipleAllocations", NO_MATCH),
         # Kubernetes evaluates all of these. podfit does not, and so does not guess.
         (f"cel.bind(gpu, {ATTRIBUTES}, gpu.type == 'mig')", "unknown"),
@@ -210,7 +214,7 @@ def test_taints_selectors_and_sizes_are_judged_on_the_nodes_with_the_devices():
     welcome = {"tolerations": [{"key": "team", "operator": "Exists"}], **OWN}
     assert said(pod(**welcome), FIXED, cluster) == "fits"
     assert said(pod(**OWN), FIXED, cluster) == "warn untolerated-taint"
-    assert said(pod(select={"gpu": "no"}, **welcome), FIXED, cluster) == NO_MATCH
+    assert "selectors rule out" in message(pod(select={"gpu": "no"}, **welcome), FIXED, cluster)
     assert "machine has 8" in message(pod(limits={"cpu": 9}, **welcome), FIXED, cluster)
 
 
@@ -247,6 +251,7 @@ def test_an_allocated_claim_needs_no_more_devices_and_fixes_the_node():
         # Preemption frees no device.
         (request(3), [allocated("a", 0), holder(priority=-5)], "warn busy"),
         (request(3), [allocated("a", 0, user="subject"), holder(name="subject")], "fits"),
+        (request(3), [allocated("a", 0, user="subject")], "fits"),
         (request(3), [holder()], "unknown"),
     ],
 )
@@ -295,9 +300,42 @@ def test_a_class_serves_plain_requests_from_the_slices(resource):
 
 def test_a_plain_request_and_the_claim_that_is_made_for_it_count_once():
     cluster = [device_class(extendedResourceName=GPU), node("a"), resource_slice("a", "L4", "L4")]
-    cluster += [allocated("a", 0), pod("holder", nodeName="a", gpus=1), claim_template(request(2))]
-    assert said(pod(gpus=1), FIXED, cluster) == "fits"
-    assert said(pod(**OWN), FIXED, cluster) == "warn busy"
+    cluster += [pod("holder", nodeName="a", gpus=1), claim_template(request(2))]
+    made = allocated("a", 0)
+    made["metadata"]["annotations"] = {"resource.kubernetes.io/extended-resource-claim": "true"}
+    assert said(pod(gpus=1), FIXED, [*cluster, made]) == "fits"
+    assert said(pod(**OWN), FIXED, [*cluster, made]) == "warn busy"
+    assert said(pod(gpus=1), FIXED, [*cluster, made, allocated("a", 1, name="own")]) == "warn busy"
+
+
+def test_a_request_and_a_claim_for_the_same_cards_are_unknown():
+    cluster = [device_class(extendedResourceName=GPU), *TWO_H100[1:], claim_template(request(2))]
+    assert said(pod(gpus=2, **OWN), FIXED, cluster) == "unknown"
+
+
+def test_one_role_s_estimate_is_no_proof_for_another():
+    roles = {
+        "Master": {"template": template(limits={"cpu": 32}, **OWN)},
+        "Evaluator": {"template": template(limits={"cpu": 100}, **claiming("many"))},
+    }
+    cluster = [*CLASSES, node("a", cpu=8), resource_slice("a", "L4"), node("cpu"), claim_template()]
+    subject = thing("kubeflow.org/v1", "TFJob", {"tfReplicaSpecs": roles})
+    assert verdict(subject, FIXED, [*cluster, claim_template(request(9), name="many")]).allowed
+
+
+def test_a_search_that_explodes_is_unknown_even_outside_a_review():
+    bus = "device.attributes['resource.kubernetes.io'].pciBusID"
+    requests = [request(1, f"{bus} != '0000:{n + 16:02x}:00.0'") for n in range(7)]
+    cluster = [*CLASSES, node("a"), resource_slice("a", *["L4"] * 6), claim_template(*requests)]
+    found = explain(workload_of(pod(**OWN)), snapshot_of(FIXED, cluster), Context())
+    assert found.workload.demands[0].selection.ask
+    assert [fit.fit for _, fits in found.roles for fit in fits] == ["unknown"]
+
+
+def test_an_unreadable_template_lifts_no_quota():
+    quota = thing("v1", "ResourceQuota", {"hard": {f"requests.{GPU}": 1}})
+    broken = claim_template(request("many"))
+    assert said(pod(gpus=2, **OWN), FIXED, [node(gpus=2), quota, broken]) == "deny over-quota"
 
 
 def test_of_two_classes_the_newer_serves_and_without_one_only_claims_get_the_cards():
@@ -333,3 +371,54 @@ def test_a_quota_counts_the_claims_of_templates(key, requests, hard):
     assert rules(hard, two) == []
     assert rules(hard - 1, two) == ["over-quota"]
     assert rules(0, job(**SHARED)) == []
+
+
+def test_a_pod_keeps_the_claim_that_was_made_for_it():
+    made = {**pod(**OWN), "status": {"resourceClaimStatuses": [{"name": "c0"}]}}
+    made["status"]["resourceClaimStatuses"][0]["resourceClaimName"] = "made"
+    deleted = [claim_template(name="other"), resource_claim(name="made")]
+    assert said(made, FIXED, [*TWO_H100, *deleted]) == "fits"
+    corrected = [claim_template(), resource_claim(request(3), name="made")]
+    assert said(made, FIXED, [*TWO_H100, *corrected]) == NO_MATCH
+
+
+def test_a_claim_that_is_missing_only_warns_and_may_be_a_template():
+    cluster = [*TWO_H100, claim_template(), resource_claim(name="other")]
+    assert said(pod(**SHARED), FIXED, cluster) == "warn missing-object"
+    assert "under resourceClaimTemplateName" in message(pod(**SHARED), FIXED, cluster)
+
+
+def test_a_compute_domain_brings_its_template(podfit, write):
+    channel = {"channel": {"resourceClaimTemplate": {"name": "channel"}}}
+    domain = thing("resource.nvidia.com/v1beta1", "ComputeDomain", channel)
+    rules, cluster = write("policy.yaml", FIXED), write("all.yaml", node(), claim_template())
+    manifest = write("job.yaml", domain, pod(**claiming("channel")))
+    done = podfit("check", "--strict", "--policy", rules, "--capacity", cluster, manifest)
+    assert (done.returncode, "compute-domain-default-channel" in done.stdout) == (0, True)
+
+
+@pytest.mark.parametrize(
+    ("spec", "words"),
+    [
+        ({"spec": {"devices": {"requests": [request()]}}}, "exactly: is required"),
+        (resource_claim()["spec"], "spec.spec: is required"),
+    ],
+)
+def test_a_template_that_the_api_server_refuses_is_no_fit(spec, words):
+    cluster = [*TWO_H100, {**claim_template(), "spec": spec}]
+    assert words in verdict(pod(**OWN), FIXED, cluster).unknown[0]
+
+
+def test_a_count_names_the_devices_that_keep_it_low():
+    cluster = [*TWO_H100, claim_template()]
+    assert f"too few matching devices of {NVIDIA}" in message(
+        stateful_set(3, **OWN), FIXED, cluster
+    )
+    assert "devices" not in message(stateful_set(2, limits={"cpu": 40}, **OWN), FIXED, cluster)
+
+
+def test_a_node_with_only_partitions_serves_no_whole_card():
+    whole = device_class(NVIDIA, f"{ATTRIBUTES}.type == 'gpu'", extendedResourceName=GPU)
+    part = {"name": "mig-0", "attributes": {"type": {"string": "mig"}}}
+    divided = node("a", {"node.kubernetes.io/instance-type": "a2-highgpu-1g"})
+    assert said(pod(gpus=1), FIXED, [whole, divided, resource_slice("a", part)]) == "warn too-large"

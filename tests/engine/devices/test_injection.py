@@ -54,10 +54,12 @@ def test_every_way_to_name_a_gpu_class_counts():
     assert added(pod(annotations={"podfit.dev/inject": "false"}, **OWN), policy(), [either]) == []
 
 
-def test_a_template_that_is_not_known_may_yet_bring_that_toleration_and_no_other():
-    rules = policy(fixedNodes=True)
-    assert said(pod(**OWN), rules, [node(taints=[ON_NODES])]) == "unknown"
-    assert said(pod(**OWN), rules, [node(taints=["a=b:NoSchedule"])]) == "warn untolerated-taint"
+@pytest.mark.parametrize("known", [[], [claim_template(request(of="ours"))]])
+def test_a_claim_that_is_not_known_may_yet_bring_a_gpu_s_tolerations_and_no_other(known):
+    rules = policy(fixedNodes=True, inject=[{"resource": GPU, "taint": "for=gpu:NoSchedule"}])
+    ours, others = node(taints=[ON_NODES, "for=gpu:NoSchedule"]), node(taints=["a=b:NoSchedule"])
+    assert said(pod(**OWN), rules, [*known, ours]) == "unknown"
+    assert said(pod(**OWN), rules, [*known, others]) == "warn untolerated-taint"
 
 
 def test_a_daemon_set_must_have_it_already():

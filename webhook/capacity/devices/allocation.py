@@ -8,7 +8,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from typing import NamedTuple, TypeAlias
 
-from webhook.model.budget import Memo, Space, spend
+from webhook.model.budget import Budget, Memo, Space, attempt, spend
 from webhook.model.devices import MOST_IN_A_CLAIM, NO_DEVICES, Ask, Devices, Option, Want
 
 # How many devices are free in each group. The options cannot tell a group's devices apart.
@@ -16,6 +16,7 @@ _Free: TypeAlias = tuple[int, ...]
 
 # No node runs this many pods.
 _ANY_NUMBER = 4096
+_SEARCH_STEPS = 3000
 
 
 class Room(NamedTuple):
@@ -74,9 +75,13 @@ def _count(ask: Ask, devices: Devices, held: Devices) -> Room | None:
     }
     first, later = (
         [[takes[o] for o in want.options if o in takes] for want in wants]
-        for wants in (ask.wants, [want for want in ask.wants if not want.is_shared])
+        for wants in (ask.wants, [want for want in ask.wants if not want.shared_as])
     )
-    return _fill(tuple(left.values()), first, later)
+    # The search has a budget of its own, since callers outside a review have none.
+    with Budget(_SEARCH_STEPS) as budget:
+        room = attempt(_SEARCH_STEPS, _fill, tuple(left.values()), first, later)
+    spend(_SEARCH_STEPS - budget.left)
+    return room
 
 
 _room = Memo[tuple[Ask, Devices, Devices], Room | None](
@@ -86,7 +91,7 @@ _room = Memo[tuple[Ask, Devices, Devices], Room | None](
 
 def _is_unsure(option: Option, devices: Devices) -> bool:
     sure, unsure = option.selected.sure, option.selected.unsure
-    if (option.request.count or matching(option, devices)) > MOST_IN_A_CLAIM:
+    if option.request.count is None and matching(option, devices) > MOST_IN_A_CLAIM:
         return True
     return any(device in unsure or (device.is_special and device in sure) for device, _ in devices)
 

@@ -6,7 +6,7 @@ from functools import cache
 from msgspec.structs import replace
 
 from webhook.capacity.devices.published import Published
-from webhook.capacity.devices.selectors import served_by_classes
+from webhook.capacity.devices.selectors import served_among, served_by_classes
 from webhook.capacity.nodes.reader import Node, NodeShape
 from webhook.facts.store import Facts
 from webhook.model.devices import ACCELERATOR_DRIVERS, NO_DEVICES, Devices, Selected, cards_among
@@ -32,19 +32,16 @@ def equipped(nodes: Sequence[Node], published: Published, facts: Facts) -> Seque
 def _with_devices(shape: NodeShape, devices: Devices, served: Mapping[str, Selected]) -> NodeShape:
     """Count the devices among the shape's resources, unless a device plugin advertises those."""
     advertised = {name for name, _ in shape.allocatable if name not in shape.awaited}
-    plain = {
-        name: UNIT * sum(count for device, count in devices if device in selected.sure)
-        for name, selected in served.items()
-        if not any(
-            d in selected.unsure or (d in selected.sure and d.is_special) for d, _ in devices
-        )
-    }
+    plain = served_among(devices, served)
     unsure = served.keys() - plain.keys() - advertised
     counts = {**cards_among(devices), **{name: n for name, n in plain.items() if n}}
     counts = {name: amount for name, amount in counts.items() if name not in advertised}
     accelerators = {ACCELERATOR_DRIVERS.get(device.driver, "") for device, _ in devices} - {""}
+    # The Node has no whole card of these, and their class serves none of its other devices.
+    lacking = {name for name in accelerators - advertised - counts.keys() if name in plain}
     # Unless a class serves them, only a claim can get these.
-    only_claimed = {name for name in accelerators - advertised if not plain.get(name)}
+    only_claimed = {name for name in accelerators - advertised - lacking if not plain.get(name)}
+    kept = {name: amount for name, amount in shape.allocatable if name not in lacking}
     cards = shape.cards
     if NVIDIA_GPU in counts:
         whole = cards_among(devices).get(NVIDIA_GPU, 0) // UNIT
@@ -52,10 +49,10 @@ def _with_devices(shape: NodeShape, devices: Devices, served: Mapping[str, Selec
         cards = max(whole, cards if is_divided else 0, 1)
     return replace(
         shape,
-        allocatable=tuple(sorted((dict(shape.allocatable) | counts).items())),
+        allocatable=tuple(sorted((kept | counts).items())),
         cards=cards,
-        uncounted=tuple(sorted({*shape.uncounted, *unsure} - counts.keys())),
-        overdue=tuple(sorted(set(shape.overdue) - counts.keys() | only_claimed)),
+        uncounted=tuple(sorted({*shape.uncounted, *unsure} - counts.keys() - lacking)),
+        overdue=tuple(sorted(set(shape.overdue) - counts.keys() - lacking | only_claimed)),
         awaited=tuple(name for name in shape.awaited if name not in accelerators),
         devices=devices,
         as_reported=shape,

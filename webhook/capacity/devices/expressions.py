@@ -1,5 +1,6 @@
 """Evaluating a selector's CEL expression for one device."""
 
+import logging
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -69,6 +70,8 @@ def _program(expression: str) -> "cel.Program | None":
     # Loading it takes a fifth of a second, which only a cluster with DRA should pay.
     import cel
 
+    # It logs each error of a function that it also raises.
+    logging.getLogger("cel").setLevel(logging.CRITICAL)
     try:
         program = cel.compile(expression)
     except ValueError:

@@ -5,13 +5,12 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from functools import cache
 
 from webhook.capacity.devices.published import Published
-from webhook.capacity.devices.selectors import served_by_classes
-from webhook.facts.bound_pods import BoundPod, requested
+from webhook.capacity.devices.selectors import served_among, served_by_classes
+from webhook.facts.bound_pods import BoundPod
 from webhook.facts.devices import DeviceClaim
 from webhook.facts.kinds import DEVICE_CLAIM
 from webhook.facts.store import Facts
 from webhook.model.devices import Device, Selected, cards_among, counted
-from webhook.model.quantity import UNIT
 
 # Preemption frees no device, so a claim outranks every pod.
 _HIGHEST_PRIORITY = 2**31 - 1
@@ -38,19 +37,26 @@ def holders_of(
                     by_node[found[0]].append(found[1])
                 seen.add(key)
             user = pods.get((namespace, claim.allocation.user))
+            owner = (
+                ("Pod", claim.allocation.user)
+                if claim.allocation.user
+                else (DEVICE_CLAIM.name, name)
+            )
+            kind, owner_name, uid = (user.kind, user.name, user.uid) if user else (*owner, "")
+            # A Pod's plain request counts already.
+            is_counted = user and claim.allocation.is_for_a_request
             for node, devices in by_node.items():
-                own = (user.kind, user.name) if user else (DEVICE_CLAIM.name, name)
-                amounts = amounts_of(held := tuple(devices))
-                # The scheduler makes a claim of a plain request too, which the Pod counts itself.
-                if user and any(requested(user, resource) for resource, _ in amounts):
-                    amounts = ()
-                uid = user.uid if user else ""
-                yield BoundPod(node, namespace, *own, _HIGHEST_PRIORITY, amounts, uid, devices=held)
+                held = tuple(devices)
+                amounts = () if is_counted else amounts_of(held)
+                own = kind, owner_name, _HIGHEST_PRIORITY, amounts, uid
+                yield BoundPod(node, namespace, *own, devices=held)
 
 
 def _amounts(
     devices: Sequence[Device], served: Mapping[str, Selected]
 ) -> tuple[tuple[str, int], ...]:
     """Give what these devices take of their Node's resources."""
-    plain = {name: UNIT * sum(d in own.sure for d in devices) for name, own in served.items()}
-    return tuple(pair for pair in {**cards_among(counted(devices)), **plain}.items() if pair[1])
+    own = counted(devices)
+    return tuple(
+        pair for pair in {**cards_among(own), **served_among(own, served)}.items() if pair[1]
+    )

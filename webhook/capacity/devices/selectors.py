@@ -1,6 +1,6 @@
 """What the selectors of a class or of a request select."""
 
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from functools import lru_cache
 
 from webhook.capacity.devices.expressions import Answer, evaluate, evaluate_for_driver, words_in
@@ -8,12 +8,17 @@ from webhook.facts.devices import DeviceClass
 from webhook.facts.kinds import DEVICE_CLASS
 from webhook.facts.store import Facts
 from webhook.model.budget import ENDLESS, Budget, Memo, Space, spend
-from webhook.model.devices import ACCELERATOR_DRIVERS, Device, Selected
+from webhook.model.devices import ACCELERATOR_DRIVERS, Device, Devices, Property, Selected
+from webhook.model.quantity import UNIT
 from webhook.model.resources import NVIDIA_GPU
 
 # What the drivers' own classes give, for where podfit was not shown them.
 _WELL_KNOWN = {**ACCELERATOR_DRIVERS, "mig.nvidia.com": NVIDIA_GPU}
 _NO_DRIVER = ""
+_WHOLE, _PART = (
+    Device("gpu.nvidia.com", (Property("attributes", "gpu.nvidia.com", "type", name),))
+    for name in ("gpu", "mig")
+)
 _SPACE = Space(4 * 2**20)
 
 _answer = Memo[tuple[str, Device], Answer](
@@ -35,6 +40,9 @@ def _narrow(among: Selected, expression: str) -> Selected:
     alike: dict[Device, list[Device]] = {}
     for device in among.possible:
         named = tuple(one for one in device.properties if one.name in words)
+        # An expression may also ask whether the device has a domain at all.
+        domains = {(one.section, one.domain) for one in device.properties} if "in" in words else ()
+        named += tuple(Property(*domain, "", "0") for domain in sorted(domains))
         sort = Device(device.driver, named, allows_sharing=device.allows_sharing)
         alike.setdefault(sort, []).append(device)
     for sort, devices in alike.items():
@@ -61,6 +69,25 @@ def served_by_classes(everything: Selected, facts: Facts) -> dict[str, Selected]
     serving = {found.serves: found.selectors for found in newest_last if found.serves}
     with Budget(ENDLESS):
         return {name: narrowed(everything, own) for name, own in serving.items()}
+
+
+def served_among(devices: Devices, served: Mapping[str, Selected]) -> dict[str, int]:
+    """Count the devices that serve each resource, in thousandths. An unsure count is left out."""
+
+    def is_sure(device: Device, own: Selected) -> bool:
+        return not (device in own.unsure or (device in own.sure and device.is_special))
+
+    return {
+        name: UNIT * sum(count for device, count in devices if device in own.sure)
+        for name, own in served.items()
+        if not own.missing and all(is_sure(device, own) for device, _ in devices)
+    }
+
+
+def serves_parts_of_cards(facts: Facts) -> bool:
+    """Tell whether a class serves `nvidia.com/gpu` with MIG devices in place of whole cards."""
+    served = served_by_classes(Selected(frozenset({_WHOLE, _PART})), facts).get(NVIDIA_GPU)
+    return served is not None and served.sure == {_PART}
 
 
 def accelerators_of(device_class: str, facts: Facts) -> tuple[str, ...]:

@@ -83,7 +83,8 @@ def no_devices_yet(overdue: Iterable[str], selection: Selection) -> tuple[Proble
     if not needed:
         return ()
     cause = f"only Nodes that offer no {listing(needed)}, long after their start, could run the pod"
-    return (Problem(Rule.SOURCE_NOT_READY, cause, fix="Check their driver and device plugin."),)
+    fix = "Check their driver and device plugin. If they use DRA instead, make a claim."
+    return (Problem(Rule.SOURCE_NOT_READY, cause, fix=fix),)
 
 
 def never_started(stuck_taints: Iterable[Taint], selection: Selection) -> tuple[Problem, ...]:

@@ -48,7 +48,7 @@ class NodeShape(Struct, frozen=True, cache_hash=True):
     # All the devices that it seems to have and does not advertise, counted or not.
     awaited: tuple[str, ...] = ()
     # True if a pool has just added it, so that a driver for those may be on its way.
-    is_starting: bool = False
+    is_new: bool = False
     # What DRA drivers publish on it; None while one is writing its slices.
     devices: Devices | None = NO_DEVICES
     # Its shape without all that the slices add. They come and go, so a proof rests on this.
@@ -56,7 +56,7 @@ class NodeShape(Struct, frozen=True, cache_hash=True):
 
     @property
     def known_devices(self) -> Devices | None:
-        return None if self.is_starting and self.awaited else self.devices
+        return None if self.is_new and self.awaited else self.devices
 
     @property
     def owner(self) -> str:
@@ -131,7 +131,8 @@ def read_node(root: Field) -> Node:
         ),
         is_old=is_old,
         awaited=tuple(awaited),
-        is_starting=is_new and bool(awaited),
+        # Other Nodes need no shape of their own for being new.
+        is_new=is_new and bool(awaited),
     )
     flat = tuple(sys.intern(text) for pair in sorted(found.items()) for text in pair)
     service = _out_of_service(root["spec"], is_new)

@@ -146,6 +146,9 @@ class _KindOfNode:
         self._size = size_of(pool, machine, self._shares, splits)
         suspected = suspected_devices(own, pool.taints, machine)
         suspected |= pool.capacity.keys() & {NVIDIA_GPU}
+        # A pod may get a part of a card, so only the node's cards can count against a limit.
+        is_split = NVIDIA_GPU in suspected and (splits or splits_gpus(pool.labels))
+        self._cards = {NVIDIA_GPU: machine.charged.get(NVIDIA_GPU, UNIT)} if is_split else {}
         self._knows_its_machine = bool(machine.capacity)
         self._uncounted = suspected - self._size.allocatable.keys()
         self._devices = {name for name, n in self._size.allocatable.items() if n} | self._uncounted
@@ -204,6 +207,7 @@ class _KindOfNode:
         for name in (*self._uncounted, *served):
             allocatable.pop(name, None)
             cost.pop(name, None)
+        cost = self._cards | cost
         existing = pool.min_nodes
         if existing and self._node_index:
             # Its live Nodes answer for themselves, and each node is counted once.

@@ -1,7 +1,7 @@
 """The live Nodes as a node source, grouped by shape."""
 
 from collections import defaultdict
-from collections.abc import Container, Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence, Set
 from types import MappingProxyType
 from typing import NamedTuple, TypeAlias
 
@@ -25,8 +25,10 @@ from webhook.capacity.source import (
     untolerated,
 )
 from webhook.facts.daemons import Daemon
+from webhook.machines.catalogue import machine_named
 from webhook.model.budget import spend
 from webhook.model.demand import Selection
+from webhook.model.devices import NO_DEVICES
 from webhook.model.quantity import UNIT
 from webhook.model.requirements import Term
 from webhook.model.resources import NODES, NVIDIA_GPU
@@ -125,6 +127,12 @@ class LiveNodeSource:
             # Where its devices are known, what a class serves is among its resources already.
             served = () if self._bare[number].devices is None else selection.served
             node_type = self._some(number, count, found, (*advertised, *served))
+            # Without the slices nothing tells how many parts or shares of a card a class serves.
+            if unseen := set(self._shapes[number].awaited).intersection(selection.served):
+                counted = {n: x for n, x in node_type.allocatable.items() if n not in unseen}
+                node_type = replace(node_type, allocatable=counted)
+            if selection.ask and _cannot_have(self._shapes[number], selection.ask.accelerators):
+                node_type = replace(node_type, devices=node_type.devices or NO_DEVICES)
             by_group[self._groups[number]].append(node_type)
         matches = (
             Match(
@@ -155,10 +163,17 @@ class LiveNodeSource:
         return [m for m in mismatches if not index.meeting(m.key, m.wanted)] or mismatches
 
 
+def _cannot_have(shape: NodeShape, accelerators: Set[str]) -> bool:
+    """Tell whether its machine type lacks one of these, whatever the slices might say."""
+    has = {*dict(shape.allocatable), *shape.awaited}
+    return bool(accelerators - has and machine_named(shape.machine[-1]).capacity)
+
+
 def _node_type(number: int, shape: NodeShape, limits: tuple[Limit, ...], count: int) -> NodeType:
     allocatable = {name: n for name, n in shape.allocatable if name not in shape.uncounted}
     cost = {**allocatable, NODES: UNIT}
     if NVIDIA_GPU not in shape.uncounted:
         cost[NVIDIA_GPU] = shape.cards * UNIT
-    shares = -(-allocatable[NVIDIA_GPU] // cost[NVIDIA_GPU]) if shape.cards else 1
+    gpus = allocatable.get(NVIDIA_GPU)
+    shares = -(-gpus // cost[NVIDIA_GPU]) if shape.cards and gpus else 1
     return NodeType(LiveKey(number), allocatable, cost, limits, shares, count, cannot_grow=True)

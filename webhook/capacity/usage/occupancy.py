@@ -69,6 +69,8 @@ class Occupancy:
             else ()
         ):
             self.on_node[holder.node].append(holder)
+            # Its Pod may not be bound yet, or not be among the files.
+            self._owners[holder.namespace].setdefault((holder.kind, holder.name), [holder.node])
         pools = (limit for pool in inventory.node_pools for limit in pool.limits)
         known = [*gpu_limits(policy, inventory), *nap.by_tpu_type.values(), *nap.general, *pools]
         self.provisioned = Counter(dict.fromkeys(known, 0))
@@ -105,7 +107,7 @@ class Occupancy:
                 for limit in self._limits[number]:
                     amount = requested(bound_pod, limit.resource)
                     if limit.resource == NVIDIA_GPU and cards:
-                        amount = amount * cards // allocatable[NVIDIA_GPU]
+                        amount = amount * cards // allocatable.get(NVIDIA_GPU, cards)
                     by_limit[limit][bound_pod.namespace] += amount
         return [LimitUse(x, size, +by_limit[x]) for x, size in self.provisioned.items()]
 

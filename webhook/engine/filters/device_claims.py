@@ -25,7 +25,7 @@ def constraints(scene: Scene) -> Iterator[Constraint]:
         if any(name in sibling.needs.device_claims for sibling in scene.siblings):
             yield Unknown(f"several of its roles use {subject}")
         if not claim.allocation:
-            if ask and any(want.claim == subject for want in ask.wants):
+            if ask and any(want.shared_as == name for want in ask.wants):
                 yield Together(HOSTNAME, f"{subject} ties its pods to one node", _OWN_CLAIM)
         elif claim.allocation.node is None:
             yield Unknown(f"podfit does not know which nodes can use {subject}")

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Iterator, Mapping, Sequence
 from typing import NamedTuple
 
+from webhook.facts.devices import DeviceClaim, DeviceClass
 from webhook.facts.kinds import (
     DEVICE_CLAIM_TEMPLATE,
     DEVICE_CLASS,
@@ -89,8 +90,9 @@ def _of_claims(pod: Pod, namespace: str, facts: Facts) -> Counter[str]:
     counts: Counter[str] = Counter()
     for name in pod.needs.device_claim_templates:
         counts["count/resourceclaims.resource.k8s.io"] += UNIT
-        template = facts.get(DEVICE_CLAIM_TEMPLATE, name, namespace)
-        for alternatives in template.spec.requests if template else ():
+        # One that was not read must not keep the pod's other requests from being judged.
+        template = facts.within(DEVICE_CLAIM_TEMPLATE, namespace).get(name)
+        for alternatives in template.spec.requests if isinstance(template, DeviceClaim) else ():
             spend(10 * len(alternatives))
             largest: Counter[str] = Counter()
             for request in alternatives:
@@ -103,7 +105,8 @@ def _of_claims(pod: Pod, namespace: str, facts: Facts) -> Counter[str]:
 def _keys_of(device_class: str, facts: Facts) -> Iterator[str]:
     yield f"{device_class}.deviceclass.resource.k8s.io/devices"
     # The API server keeps this field only where it counts claims as requests too.
-    if (found := facts.get(DEVICE_CLASS, device_class)) and found.serves:
+    found = facts.within(DEVICE_CLASS).get(device_class)
+    if isinstance(found, DeviceClass) and found.serves:
         yield f"requests.{found.serves}"
         yield f"requests.deviceclass.resource.kubernetes.io/{device_class}"
 

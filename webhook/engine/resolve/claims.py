@@ -1,6 +1,7 @@
 """A pod's claims for devices, as the accelerators that they imply and as one more request."""
 
 from collections.abc import Iterator
+from itertools import zip_longest
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -12,9 +13,8 @@ from webhook.facts.devices import DeviceClaim, DeviceClass
 from webhook.facts.kinds import DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE, DEVICE_CLASS
 from webhook.facts.store import Facts, Unreadable
 from webhook.model.budget import OVER_BUDGET, attempt, spend
-from webhook.model.demand import Needs, Pod, Selection
+from webhook.model.demand import Pod, Selection
 from webhook.model.devices import ACCELERATOR_DRIVERS, CLAIMED, Ask, Option, Request, Selected, Want
-from webhook.model.taints import Taint
 from webhook.model.text import listing
 
 # Serving them is a search, one level deep for each.
@@ -27,10 +27,13 @@ _NOTHING = Selected(frozenset())
 class Named(NamedTuple):
     """A ResourceClaim or a template that a pod names."""
 
-    # How a message names it.
-    title: str
+    name: str
     found: DeviceClaim | Unreadable | None
     is_template: bool
+
+    @property
+    def title(self) -> str:
+        return f"the ResourceClaim{'Template' * self.is_template} {self.name:.100}"
 
 
 class Claims(NamedTuple):
@@ -44,20 +47,18 @@ class Claims(NamedTuple):
 NO_CLAIMS = Claims()
 
 
-def named_by(needs: Needs, namespace: str, facts: Facts) -> Iterator[Named]:
-    # A template makes a claim each time that it is named.
-    for kind, names in (
-        (DEVICE_CLAIM, dict.fromkeys(needs.device_claims)),
-        (DEVICE_CLAIM_TEMPLATE, needs.device_claim_templates),
-    ):
-        known = facts.within(kind, namespace)
-        for name in names:
-            yield Named(f"the {kind.name} {name:.100}", known.get(name), kind is not DEVICE_CLAIM)
+def named_by(pod: Pod, namespace: str, facts: Facts) -> Iterator[Named]:
+    claims, templates = (facts.within(k, namespace) for k in (DEVICE_CLAIM, DEVICE_CLAIM_TEMPLATE))
+    for name in dict.fromkeys(pod.needs.device_claims):
+        yield Named(name, claims.get(name), is_template=False)
+    # A Pod keeps the claim that it was given, whatever has become of the template since.
+    for name, made in zip_longest(pod.needs.device_claim_templates, pod.made_claims):
+        yield Named(name, claims.get(made) or templates.get(name), is_template=True)
 
 
 def with_accelerators(pod: Pod, namespace: str, facts: Facts) -> Pod:
     """Note the accelerators that the pod's claims may give it, which imply tolerations."""
-    named = (one.found for one in named_by(pod.needs, namespace, facts))
+    named = (one.found for one in named_by(pod, namespace, facts))
     specs = {found.spec for found in named if isinstance(found, DeviceClaim)}
     classes = {name for spec in specs for name in spec.classes}
     claimed = {resource for name in classes for resource in accelerators_of(name, facts)}
@@ -66,17 +67,18 @@ def with_accelerators(pod: Pod, namespace: str, facts: Facts) -> Pod:
 
 def claims_of(pod: Pod, namespace: str, inventory: Inventory, steps: int) -> Claims:
     """Work out what the pod's claims ask of a node, in so many steps at most."""
-    found = attempt(steps, lambda: _Resolver(inventory).resolve(pod.needs, namespace))
+    found = attempt(steps, lambda: _Resolver(inventory).resolve(pod, namespace))
     return found or Claims(doubts=(OVER_BUDGET,), are_partly_unknown=True)
 
 
-def applied(claims: Claims, pod: Pod, selection: Selection) -> tuple[Pod, Selection]:
+def with_any_accelerator(pod: Pod) -> Pod:
+    """Give the pod as it is if the claims that podfit does not know are on every accelerator."""
+    everything = tuple(ACCELERATOR_DRIVERS.values())
+    return replace(pod, selection=replace(pod.selection, claimed=everything))
+
+
+def with_ask(ask: Ask, pod: Pod, selection: Selection) -> tuple[Pod, Selection]:
     """Give the pod and its selection as the arithmetic takes them."""
-    if claims.are_partly_unknown and pod.wants_injection:
-        possible = (Taint(name).toleration() for name in ACCELERATOR_DRIVERS.values())
-        selection = replace(selection, tolerations=(*selection.tolerations, *possible))
-    if not (ask := claims.ask):
-        return pod, selection
     weight = selection.weight + _WEIGHT_OF_EACH * len(ask.wants)
     requests = {**pod.requests, CLAIMED: ask.size}
     return replace(pod, requests=requests), replace(selection, ask=ask, weight=weight)
@@ -88,12 +90,17 @@ class _Resolver:
         self._has_nodes = inventory.fleet is not None
         self._doubts: list[str] = []
 
-    def resolve(self, needs: Needs, namespace: str) -> Claims:
+    def resolve(self, pod: Pod, namespace: str) -> Claims:
         wants: list[Want] = []
-        named = list(named_by(needs, namespace, self._facts))
+        named = list(named_by(pod, namespace, self._facts))
         spend(5 * len(named))
         unknown = [one for one in named if not isinstance(one.found, DeviceClaim)]
-        self._doubts += (f"podfit has not read {one.title}" for one in unknown)
+        self._doubts += (
+            f"podfit cannot read {one.found.why}"
+            if isinstance(one.found, Unreadable)
+            else f"podfit has not read {one.title}"
+            for one in unknown
+        )
         if not named:
             return Claims(None, ("its resourceClaims name no claim",), are_partly_unknown=True)
         for one in named:
@@ -101,12 +108,18 @@ class _Resolver:
             if isinstance(one.found, DeviceClaim) and not one.found.allocation:
                 wants += self._wants(one, one.found)
         if len(wants) > _MOST_REQUESTS:
-            return Claims(doubts=(f"its claims have more than {_MOST_REQUESTS} requests",))
+            return Claims(
+                doubts=(f"its claims have more than {_MOST_REQUESTS} requests",),
+                are_partly_unknown=True,
+            )
         ask = Ask(tuple(wants), self._needed(wants)) if wants else None
-        return Claims(ask, tuple(dict.fromkeys(self._doubts)), bool(unknown))
+        specs = (one.found.spec for one in named if isinstance(one.found, DeviceClaim))
+        classes = (self._facts.within(DEVICE_CLASS).get(n) for s in specs for n in s.classes)
+        has_all = not unknown and all(isinstance(found, DeviceClass) for found in classes)
+        return Claims(ask, tuple(dict.fromkeys(self._doubts)), are_partly_unknown=not has_all)
 
     def _wants(self, named: Named, claim: DeviceClaim) -> Iterator[Want]:
-        spec = claim.spec
+        spec, shared_as = claim.spec, "" if named.is_template else named.name
         if spec.unmodelled:
             self._doubts.append(
                 f"podfit does not model {listing(spec.unmodelled)} in {named.title}"
@@ -122,7 +135,7 @@ class _Resolver:
             ):
                 self._doubts.append(f"{named.title} may get devices that are not a Node's own")
             else:
-                yield Want(named.title, options, not named.is_template, bool(spec.unmodelled))
+                yield Want(named.title, options, shared_as, bool(spec.unmodelled))
 
     def _option(self, request: Request, title: str) -> Option:
         everything = self._everything(self._published)

@@ -80,7 +80,8 @@ def through_queue(
         other_demands=others,
         injected=injected,
         queue_results=results,
-        queue_unmodelled=workload.queue_unmodelled or "its claims for devices" * has_claims,
+        queue_unmodelled=workload.queue_unmodelled
+        or "its DRA claims, in ways that podfit does not model" * has_claims,
     )
 
 

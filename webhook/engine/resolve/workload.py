@@ -81,15 +81,18 @@ def _resolved(
     roles = len(workload.demands) + len(workload.other_demands)
     pod = admitted(_claiming(demand.pod, namespace, snapshot), workload, inventory.facts)
     unjudged = _why_unjudged(pod, snapshot.policy.provider)
-    selection = pod.selection
-    if not pod.oversized:
-        own = as_selected(pod, workload, snapshot.policy, inventory)
-        taints = snapshot.injected(pod, namespace) if inject else ()
-        selection = snapshot.injector.as_scheduled((own, taints))
     claimed = claims.NO_CLAIMS
     if pod.has_claims and not (unjudged or snapshot.kinds.traits(workload).follows_nodes):
         claimed = claims.claims_of(pod, namespace, inventory, _CLAIM_STEPS // roles)
-        pod, selection = claims.applied(claimed, pod, selection)
+    selection = pod.selection
+    if not pod.oversized:
+        own = as_selected(pod, workload, snapshot.policy, inventory)
+        # The monitor adds a claim's toleration once it knows the claim.
+        asking = claims.with_any_accelerator(pod) if claimed.are_partly_unknown else pod
+        taints = snapshot.injected(asking, namespace) if inject else ()
+        selection = snapshot.injector.as_scheduled((own, taints))
+    if claimed.ask:
+        pod, selection = claims.with_ask(claimed.ask, pod, selection)
     narrowed: Selection | None = selection
     if (pod.needs.claims or pod.needs.claim_templates) and not unjudged:
         steps = _VOLUME_STEPS // roles

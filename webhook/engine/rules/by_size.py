@@ -11,13 +11,16 @@ from webhook.engine.fit.one_pod import why_unschedulable
 from webhook.engine.fit.quick import quick_fit, surely_run_together
 from webhook.engine.fit.role_totals import RolePods
 from webhook.engine.fit.rollouts import rollout_stall, surge_of
+from webhook.engine.fit.unmet_claims import with_claims_named
 from webhook.engine.resolve.resolved import ResolvedDemand, ResolvedWorkload
 from webhook.engine.rules.check import Results
 from webhook.engine.snapshot import Snapshot
-from webhook.model.budget import OverBudgetError, attempt
+from webhook.model.budget import OverBudgetError, attempt, steps_left
 from webhook.model.demand import Demand
 from webhook.model.devices import CLAIMED, Ask
 from webhook.model.findings import GPU_RULES, OUT_OF_BUDGET, Problem, Rule, Unknown
+from webhook.model.resources import is_accelerator
+from webhook.model.text import listing
 
 # Each role, with what the sources offer it.
 _Roles: TypeAlias = Sequence[tuple[Demand, SourceResults]]
@@ -44,13 +47,17 @@ def fit_by_size(workload: ResolvedWorkload, snapshot: Snapshot) -> Results:
         for doubt in demand.claim_doubts:
             yield Unknown(demand.prefix + doubt)
     judged = [demand for demand in demands if not demand.unjudged]
+    if both := _requested_and_claimed(judged):
+        yield Unknown(f"its claims may take the devices that serve its {listing(sorted(both))}")
     estimates = [(d, snapshot.ask(d.with_volumes, estimate=True)) for d in judged]
     if len(judged) == 1:
         if (doubts := attempt(_QUICK_STEPS, _fits_quickly, *estimates[0], workload)) is not None:
             yield from doubts
             return
-    elif surely_run_together([(d.pod, offered, d.most) for d, offered in estimates]):
-        return
+    else:
+        steps = _QUICK_STEPS if _asks(estimates) else steps_left()
+        if attempt(steps, surely_run_together, [(d.pod, own, d.most) for d, own in estimates]):
+            return
     # A pod that is not judged may be one of the gang, and costs no known GPU.
     gang = workload.gang - sum(demand.most for demand in demands if demand.unjudged)
     problems: list[Problem] = []
@@ -68,6 +75,13 @@ def fit_by_size(workload: ResolvedWorkload, snapshot: Snapshot) -> Results:
     yield from problems
 
 
+def _requested_and_claimed(demands: Sequence[ResolvedDemand]) -> set[str]:
+    """Find the resources that a DeviceClass serves, and whose devices the claims may get too."""
+    asking = [demand.selection for demand in demands if demand.selection.ask]
+    served = (name for demand in demands for name in demand.selection.served) if asking else ()
+    return {n for n in served if not is_accelerator(n) or any(n in s.claimed for s in asking)}
+
+
 def _fits_quickly(
     demand: Demand, offered: SourceResults, workload: ResolvedWorkload
 ) -> list[Unknown] | None:
@@ -83,10 +97,9 @@ def settles_it(problem: Problem) -> bool:
 
 def _with_estimates(proven: list[Problem], estimated: list[Problem]) -> list[Problem]:
     rules = {problem.rule for problem in proven}
-    sizes = [problem for problem in estimated if problem.rule is Rule.TOO_LARGE]
-    if len(sizes) == sum(problem.rule is Rule.TOO_LARGE for problem in proven):
-        # The estimate is then as certain, and it has the figure that would fit.
-        proven = [sizes.pop(0) if p.rule is Rule.TOO_LARGE else p for p in proven]
+    # Where both find a role too large, the estimate is as certain, and has the figure that fits.
+    sizes = {(p.role, p.paths): p for p in estimated if p.rule is Rule.TOO_LARGE}
+    proven = [sizes.get((p.role, p.paths), p) if p.rule is Rule.TOO_LARGE else p for p in proven]
     return [*proven, *(p.as_estimate() for p in estimated if p.rule not in rules)]
 
 
@@ -119,7 +132,8 @@ def _of_role(demand: Demand, offered: SourceResults, workload: ResolvedWorkload)
     if problems:
         return problems
     capacity = totals.capacity_for(pod, offered.schedulable)
-    capacity = capacity._replace(causes=(*capacity.causes, *offered.ignoring_claims))
+    if ask := offered.selection.ask:
+        capacity = with_claims_named(capacity, ask, pod, offered)
     if capacity.pods < demand.most:
         return [totals.partial_fit(demand.most, capacity)]
     if update and capacity.pods < demand.most + surge_of(update, demand.most):
@@ -147,7 +161,7 @@ def _of_all_roles(
 
 def _asks(roles: _Roles) -> list[Ask]:
     asking = (offered.selection.ask for demand, offered in roles if not demand.alone)
-    return [ask for ask in asking if ask]
+    return [ask.nameless for ask in asking if ask]
 
 
 def _at_full_size(roles: _Roles) -> list[RolePods]:

@@ -12,10 +12,12 @@ from webhook.engine.fit.one_pod import why_unschedulable
 from webhook.engine.fit.quick import quick_fit
 from webhook.engine.fit.rollouts import surge_of, ways_out
 from webhook.engine.resolve import volumes
+from webhook.engine.resolve.claims import Named, named_by
 from webhook.engine.resolve.resolved import ResolvedDemand, ResolvedWorkload
 from webhook.engine.rules.check import Results, RoleCheck, WorkloadCheck, for_each_role
 from webhook.engine.snapshot import Snapshot
 from webhook.facts import kinds
+from webhook.facts.devices import DeviceClaim
 from webhook.facts.store import Facts, UnreadError, WatchedKind
 from webhook.facts.volumes import ANYWHERE, ONE_NODE, Volume
 from webhook.model.budget import OverBudgetError, spend
@@ -24,6 +26,9 @@ from webhook.model.findings import ESTIMATED, Problem, Rule, Unknown
 from webhook.model.fixes import Advice
 from webhook.model.labels import HOSTNAME
 from webhook.model.text import listing, nearest
+
+# Objects of one kind often have long parts of their names in common.
+_LIKENESS = 0.75
 
 
 def _for_roles_that_name_objects(check: RoleCheck) -> WorkloadCheck:
@@ -48,7 +53,7 @@ def missing(
         return
     others = facts.within(kind, namespace)
     spend(20 + (0 if kind.namespaced else len(others)))
-    close = nearest(name[:100], others) if len(others) < 50 else None
+    close = nearest(name[:100], others, _LIKENESS) if len(others) < 50 else None
     hint = f"Did you mean {close}? " if close else ""
     if others and not (close or kind.namespaced):
         hint = f"The cluster has {listing(sorted(others))}. "
@@ -77,24 +82,30 @@ def missing_claims(
     demand: ResolvedDemand, workload: ResolvedWorkload, snapshot: Snapshot, context: Context
 ) -> Iterator[Problem]:
     needs, facts, namespace = demand.pod.needs, snapshot.inventory.facts, workload.ref.namespace
-    for kind, names in (
-        (kinds.DEVICE_CLAIM, needs.device_claims),
-        (kinds.DEVICE_CLAIM_TEMPLATE, needs.device_claim_templates),
-    ):
-        for name in names:
-            if context.is_command:
-                yield from missing(facts, kind, name, namespace, "the pod")
-            claim = facts.get(kind, name, namespace)
-            # The scheduler wants the class of every alternative to exist.
-            for wanted in claim.spec.classes if claim and not claim.allocation else ():
-                by = f"the {kind.name} {name:.100}"
-                yield from missing(facts, kinds.DEVICE_CLASS, wanted, "", by)
+    for named in named_by(demand.pod, namespace, facts):
+        if named.found is None and context.is_command:
+            yield from _missing_device_claim(named, namespace, facts)
+        # The scheduler wants the class of every alternative to exist.
+        if isinstance(named.found, DeviceClaim) and not named.found.allocation:
+            for wanted in named.found.spec.classes:
+                yield from missing(facts, kinds.DEVICE_CLASS, wanted, "", named.title)
     for name in needs.claims:
         # The webhook leaves these out: they are often applied a moment later.
         if context.is_command:
             yield from missing(facts, kinds.CLAIM, name, namespace, "the pod")
         elif facts.lacks(kinds.CLAIM, name, namespace):
             raise UnreadError(f"the claim {name:.100} does not exist yet")
+
+
+def _missing_device_claim(named: Named, namespace: str, facts: Facts) -> Iterator[Problem]:
+    kind, other = (kinds.DEVICE_CLAIM, kinds.DEVICE_CLAIM_TEMPLATE)[
+        :: -1 if named.is_template else 1
+    ]
+    for problem in missing(facts, kind, named.name, namespace, "the pod"):
+        if named.name in facts.within(other, namespace):
+            fix = f"That is a {other.name}: name it under r{other.name[1:]}Name."
+            problem = replace(problem, fix=fix)
+        yield problem.doubted("a controller may yet create it")
 
 
 @_for_roles_that_name_objects

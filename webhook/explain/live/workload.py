@@ -10,7 +10,7 @@ from msgspec.structs import replace
 
 from webhook.documents.field import Field, Object
 from webhook.explain.live.missing_pods import MissingPods, missing_pods_of
-from webhook.model.demand import Ref, Workload
+from webhook.model.demand import Pod, Ref, Workload
 from webhook.workloads.autoscalers import group_of
 from webhook.workloads.kind import Kind
 from webhook.workloads.kinds import POD, Kinds
@@ -73,10 +73,10 @@ def read_live(kind: Kind, data: Object, kinds: Kinds) -> LiveWorkload:
 
 def _likeness(workload: Workload) -> bytes:
     # A Job's pods have its name in their labels, which matter only to its own constraints.
-    demands = tuple(
-        d if d.pod.heeds_other_pods else replace(d, pod=replace(d.pod, labels={}))
-        for d in workload.demands
-    )
+    def nameless_pod(pod: Pod) -> Pod:
+        return replace(pod, labels=pod.labels if pod.heeds_other_pods else {}, made_claims=())
+
+    demands = tuple(replace(d, pod=nameless_pod(d.pod)) for d in workload.demands)
     ref = workload.ref._replace(name="")
     nameless = replace(workload, ref=ref, demands=demands, uid="", resource_version="", steps=0)
     return hashlib.blake2b(repr(nameless).encode(), digest_size=16).digest()

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 
+from webhook.documents.field import Field
 from webhook.model.demand import NO_NEEDS, ClaimTemplate, Needs
 from webhook.workloads.pod import wire
 
@@ -35,6 +36,13 @@ def read_needs(spec: wire.PodSpec, own: Sequence[wire.ClaimTemplate], workload: 
         has_overhead=bool(spec.overhead),
     )
     return NO_NEEDS if needs == NO_NEEDS else needs
+
+
+def made_claims(spec: wire.PodSpec, status: Field) -> tuple[str, ...]:
+    listed = status["resourceClaimStatuses"].items()
+    made = {one["name"].text(): one["resourceClaimName"].text() for one in listed}
+    templated = (c for c in spec.resource_claims or () if c.resource_claim_template_name)
+    return tuple(made.get(str(claim.name), "") for claim in templated) if made else ()
 
 
 def _name(template: wire.ClaimTemplate) -> str:

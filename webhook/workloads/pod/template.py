@@ -14,7 +14,7 @@ from webhook.model.text import listing
 from webhook.workloads.pod import selectors, wire
 from webhook.workloads.pod.affinity import OwnLabels
 from webhook.workloads.pod.fields import POD_SPEC
-from webhook.workloads.pod.needs import read_needs
+from webhook.workloads.pod.needs import made_claims, read_needs
 from webhook.workloads.pod.placement import placement_of
 from webhook.workloads.pod.requests import effective_requests
 
@@ -71,6 +71,7 @@ def read_pod(
         unmodelled=listing(unmodelled, "or") if unmodelled else "",
         containers=containers,
         needs=read_needs(spec, claim_templates, workload),
+        made_claims=made_claims(spec, source["status"]) if spec.resource_claims else (),
         **placement,
     )
 

@@ -134,6 +134,7 @@ class Volume(_Part):
 
 
 class DeviceClaim(_Part):
+    name: Any = None
     resource_claim_name: str | None = None
     resource_claim_template_name: str | None = None
 
