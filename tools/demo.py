@@ -1,4 +1,4 @@
-"""`make demo`: the real server, over TLS, answering the examples; then a stuck pod explained."""
+"""`make demo`: the real server, over TLS, answering the examples; then `explain` and `gpus`."""
 
 import base64
 import json
@@ -44,10 +44,9 @@ def _send(server: Server, subject: dict[str, Any]) -> None:
         _show("allowed", "as it is")
 
 
-def _explain() -> None:
-    arguments = ["explain", "busy-cluster/stuck-pod.yaml", "--policy", "policy.yaml"]
-    arguments += ["--capacity", "busy-cluster/cluster.yaml"]
-    print(f"\nWhy a pod is stuck:\n$ podfit {' '.join(arguments)}", flush=True)
+def _run(title: str, *command: str) -> None:
+    arguments = [*command, "--policy", "policy.yaml", "--capacity", "busy-cluster/cluster.yaml"]
+    print(f"\n{title}:\n$ podfit {' '.join(arguments)}", flush=True)
     subprocess.run([PODFIT, *arguments], cwd=EXAMPLES, check=True)
 
 
@@ -68,7 +67,8 @@ def main() -> None:
             for subject in yaml.safe_load_all((EXAMPLES / name).read_text()):
                 print(f"\n{name}: {subject['kind']}/{subject['metadata']['name']}")
                 _send(server, subject)
-    _explain()
+    _run("Why a pod is stuck", "explain", "busy-cluster/stuck-pod.yaml")
+    _run("What can be had", "gpus")
 
 
 if __name__ == "__main__":

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from webhook.capacity.daemons import with_daemons
 from webhook.capacity.devices.offers import with_claimed
 from webhook.capacity.pools.live_nodes import LiveNodeSource
-from webhook.capacity.source import Match, Source, SourceResult
+from webhook.capacity.source import Limit, Match, NodeType, Source, SourceResult
 from webhook.facts.daemons import Daemon
 from webhook.model.budget import Memo, Space, spend
 from webhook.model.demand import Selection
@@ -31,6 +31,24 @@ class CachedSource:
             partial(_weigh, bool(daemons)),
             space,
         )
+
+
+class Relimited(CachedSource):
+    """A source as it would answer if its node types had other limits."""
+
+    def __init__(
+        self, source: CachedSource, limits_of: Callable[[NodeType], tuple[Limit, ...]]
+    ) -> None:
+        def relimited(match: Match) -> Match:
+            spend(len(match.node_types))
+            node_types = (replace(t, limits=limits_of(t)) for t in match.node_types)
+            return replace(match, node_types=tuple(node_types))
+
+        def ask(selection: Selection) -> SourceResult | None:
+            found = source.ask(selection)
+            return found and replace(found, matches=tuple(map(relimited, found.matches)))
+
+        self.ask = Memo(ask, lambda *_: (1, 1), Space(_MEMO_BYTES))
 
 
 class SourceResults:

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, TypeAlias
 
 from webhook.capacity.inventory import Inventory, fleet_of, published_in, take_inventory
 from webhook.capacity.kinds import NODE, SOURCE_KINDS
@@ -38,16 +38,19 @@ class Listing(NamedTuple):
         return [found.value.why for found in self.objects if isinstance(found.value, Unreadable)]
 
 
+Listings: TypeAlias = dict[WatchedKind[Any], Listing]
+
+
 class InventoryBuilder:
     """Keeps an inventory in step with listings. A kind is unread until it has one."""
 
     def __init__(self) -> None:
-        self.listings: dict[WatchedKind[Any], Listing] = {}
+        self.listings: Listings = {}
         unread = [kind.name for kind in SOURCE_KINDS]
         facts = Facts(unread=frozenset(FACT_KINDS))
         self.inventory = replace(take_inventory((), unread=unread), facts=facts)
 
-    def update(self, changed: dict[WatchedKind[Any], Listing]) -> Inventory:
+    def update(self, changed: Listings) -> Inventory:
         """Rebuild only the parts of the inventory that these kinds affect."""
         listings = self.listings | changed
         sources = self.inventory
@@ -68,7 +71,7 @@ class InventoryBuilder:
         return self.inventory
 
 
-def _sources(listings: dict[WatchedKind[Any], Listing]) -> Inventory:
+def _sources(listings: Listings) -> Inventory:
     """Take the inventory of the sources' objects, but for the Nodes."""
     listed = {kind: listings[kind] for kind in SOURCE_KINDS if kind in listings}
     # One object that cannot be read makes its whole kind unknown.

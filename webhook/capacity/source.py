@@ -8,6 +8,7 @@ from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, S
 from typing import Protocol
 
 from msgspec import Struct
+from msgspec.structs import replace
 
 from webhook.facts.daemons import Daemon
 from webhook.model.budget import spend
@@ -63,6 +64,14 @@ class Limit(Struct, frozen=True, cache_hash=True):
     # 5 are never there. A limit of 16 CPUs may allow only 4 as well, but is left to `partial-fit`.
     bounds_gpus: bool = False
     missing: MissingLimit | None = None
+    # Whose it is, such as "NodePool gpu", for a message that names several.
+    owner: str = "NAP"
+    # True if this is only what the Nodes leave of a limit.
+    is_rest: bool = False
+
+    def less(self, used: int) -> "Limit":
+        title, rest = f"what is left of {self.title}", max(0, self.maximum - used)
+        return replace(self, title=title, maximum=rest, is_rest=True) if used else self
 
 
 class NodeType(Struct, frozen=True, gc=False):

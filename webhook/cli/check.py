@@ -5,7 +5,7 @@ import gc
 import click
 
 from webhook.cli import github, options, terminal
-from webhook.cli.results import context_of_files, judge_all, read_files
+from webhook.cli.results import context_of_files, judge_all, patch_all, read_files
 
 
 @click.command("check")
@@ -41,8 +41,10 @@ def command(
     found = read_files(paths, namespace, snapshot.kinds)
     snapshot = snapshot.with_facts(found.facts)
     results, errors, skipped = found.results, found.errors, dict(sorted(found.skipped.items()))
-    judge_all(results, snapshot, context_of_files(results, errors, snapshot.inventory))
+    context = context_of_files(results, errors, snapshot.inventory)
+    judge_all(results, snapshot, context)
     if output == "json":
+        patch_all(results, snapshot, context)
         problems = [{"file": e.file, "line": e.line, "message": e.cause} for e in errors]
         listed = [result.as_json() for result in results]
         terminal.print_json({"results": listed, "errors": problems, "skipped": skipped})

@@ -1,4 +1,4 @@
-"""What `audit` and `explain` share: reading a cluster, with a progress bar and plain notices."""
+"""What the commands share for reading a cluster, with a progress bar and plain notices."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -8,7 +8,9 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TextColumn
 
 from webhook.cli import options, terminal
 from webhook.cluster.client.api import Api, ApiError
+from webhook.cluster.read.contents import read_usage
 from webhook.cluster.read.reader import Reader
+from webhook.engine.snapshot import Snapshot
 from webhook.policy.policy import BUILT_IN, Policy
 
 
@@ -36,6 +38,18 @@ def choose_policy(reader: Reader, file: str | None) -> Policy:
     elif policy.cloud and file:
         terminal.notice(f"{file} is used with GKE's own limits and pools, as the webhook would")
     return policy
+
+
+def read_snapshot(
+    kubeconfig: str | None, context: str | None, namespace: str | None, policy: str | None
+) -> tuple[Snapshot, str]:
+    """Read a cluster's capacity and what is in use, and give the namespace that is meant."""
+    api = Api(kubeconfig, context)
+    namespace = namespace or api.namespace
+    with reading(api) as reader:
+        chosen = choose_policy(reader, policy)
+        reader.require_namespace(namespace)
+        return Snapshot(chosen, read_usage(reader, namespace)), namespace
 
 
 def _stored(reader: Reader) -> Policy:

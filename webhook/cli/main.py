@@ -21,6 +21,7 @@ _MODULES = {
     "import": "import_",
     "audit": "audit.command",
     "explain": "explain.command",
+    "gpus": "gpus",
     "check": "check",
     "serve": "serve",
     "monitor": "monitor",

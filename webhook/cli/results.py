@@ -10,7 +10,7 @@ from webhook.capacity.inventory import Inventory
 from webhook.capacity.kinds import watched_kind_of
 from webhook.documents.document import Document
 from webhook.documents.errors import InputError, UnknownValueError
-from webhook.documents.field import Field
+from webhook.documents.field import Field, Object
 from webhook.documents.files import expand, read_objects
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import Context, judge
@@ -19,7 +19,7 @@ from webhook.facts.devices import template_made_for
 from webhook.facts.kinds import DEVICE_CLAIM_TEMPLATE, FACT_KINDS
 from webhook.facts.store import Fact
 from webhook.model.demand import Ref, Workload
-from webhook.model.findings import Verdict
+from webhook.model.findings import Rule, Verdict
 from webhook.workloads.kind import Kind
 from webhook.workloads.kinds import Kinds
 from webhook.workloads.reader import DEFAULT_NAMESPACE, read_workload
@@ -39,6 +39,9 @@ class Result:
     # This reports the placeholder or other meaningless value that kept it from being judged.
     unjudged: InputError | None = None
     verdict: Verdict = field(default_factory=Verdict)
+    # The manifest as it was given, and a patch of it that mends all its findings.
+    data: Object | None = None
+    patch: list[dict[str, Any]] | None = None
 
     @property
     def unknown(self) -> tuple[str, ...]:
@@ -52,6 +55,7 @@ class Result:
             "tolerations": [taint.toleration().as_json() for taint in self.verdict.injected],
             "findings": [
                 {"rule": finding.rule, "action": finding.action, "message": finding.message}
+                | {"patch": None if finding.rule is Rule.ROLLOUT_STALL else self.patch}
                 for finding in self.verdict.findings
             ],
             "unknown": list(self.unknown),
@@ -105,7 +109,9 @@ def _read_object(document: Document, namespace: str, kinds: Kinds, found: Manife
                 _name_only_workload(kind, document.data, namespace),
                 document.place(error),
             )
-    found.results.append(Result(workload, document.file, document.line, unjudged))
+    found.results.append(
+        Result(workload, document.file, document.line, unjudged, data=document.data)
+    )
 
 
 def _refuse_near_miss(root: Field, kinds: Kinds) -> None:
@@ -140,3 +146,14 @@ def context_of_files(
 def judge_all(results: Sequence[Result], snapshot: Snapshot, context: Context) -> None:
     for result in results:
         result.verdict = judge(result.workload, snapshot, context)
+
+
+def patch_all(results: Sequence[Result], snapshot: Snapshot, context: Context) -> None:
+    # Only this needs jsonpatch, which takes a while to import.
+    from webhook.explain.patches import Patcher
+
+    for result in results:
+        if result.verdict.findings and result.data:
+            kind, namespace = snapshot.kinds.traits(result.workload), result.workload.ref.namespace
+            patcher = Patcher(kind, namespace, snapshot, context)
+            result.patch = patcher.patch(result.data, result.verdict)

@@ -72,10 +72,10 @@ def print_json(value: Any) -> None:
     click.echo(json.dumps(value, indent=2))
 
 
-def print_result(result: Result, *, injections: bool = True, unknown: bool = False) -> None:
+def print_result(result: Result, *, unknown: bool = False) -> None:
     """Print a workload's findings and injected tolerations, if there is anything to say."""
     verdict, ref = result.verdict, result.workload.ref
-    injected = verdict.injected if injections else ()
+    injected = verdict.injected
     doubts = (str(result.unjudged),) if result.unjudged else verdict.unknown if unknown else ()
     if not (verdict.findings or injected or doubts):
         return

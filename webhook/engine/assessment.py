@@ -8,6 +8,7 @@ from msgspec.structs import replace
 from webhook.engine import rules
 from webhook.engine.context import Context
 from webhook.engine.resolve.resolved import ResolvedWorkload
+from webhook.engine.rules.check import Check
 from webhook.engine.snapshot import Snapshot
 from webhook.facts.store import UnreadError
 from webhook.model.budget import OverBudgetError
@@ -40,27 +41,35 @@ def cannot_fit(problems: Iterable[Problem]) -> bool:
     return any(problem.is_lasting and not problem.optional for problem in problems)
 
 
-def assess(workload: ResolvedWorkload, snapshot: Snapshot, context: Context) -> Assessment:
+def assess(
+    workload: ResolvedWorkload,
+    snapshot: Snapshot,
+    context: Context,
+    checks: Sequence[Check] = rules.CHECKS,
+) -> Assessment:
     """Find the workload's problems, and the reasons why podfit cannot tell of more."""
     if workload.unjudged:
         return Assessment([], [Unknown(workload.unjudged, workload.over_budget)])
-    found = _run_checks(workload, snapshot, context)
+    found = _run_checks(workload, snapshot, context, checks)
     if workload.lacks:
         unknown = [Unknown(f"podfit does not know {workload.lacks}")]
         return Assessment(_proven_alone(workload, found.problems), unknown)
     if workload.other_demands:
-        other = _run_checks(replace(workload, demands=workload.other_demands), snapshot, context)
+        others = replace(workload, demands=workload.other_demands)
+        other = _run_checks(others, snapshot, context, checks)
         return Assessment(_agreed(found.problems, other.problems), found.unknown + other.unknown)
     return found
 
 
-def _run_checks(workload: ResolvedWorkload, snapshot: Snapshot, context: Context) -> Assessment:
+def _run_checks(
+    workload: ResolvedWorkload, snapshot: Snapshot, context: Context, checks: Sequence[Check]
+) -> Assessment:
     facts = snapshot.inventory.facts
     has_facts = facts.tables or facts.unread
     unknown = list(map(Unknown, filter(None, (*workload.unknown_roles, context.outdated))))
     of_sources: list[Problem] = []
     own: list[Problem] = []
-    for check in rules.CHECKS:
+    for check in checks:
         if (check.reads_facts and not has_facts) or (
             check.only_if_they_may_fit and cannot_fit(of_sources + own)
         ):

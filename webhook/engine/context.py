@@ -74,3 +74,8 @@ class Context:
     # The UIDs of the objects that Kueue has found it can admit. Each has the flavors that it was
     # given, by pod set, or none while it waits or if only its pods were admitted.
     accepted: Mapping[str, Mapping[str, Sequence[str]]] = field(default_factory=dict)
+
+    @property
+    def has_readers(self) -> bool:
+        """Whether people read the messages. A bare call of `judge` keeps the released words."""
+        return self.is_command or self.tells_origin

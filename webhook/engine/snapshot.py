@@ -1,18 +1,22 @@
 """The policy, the inventory and the kinds at one moment."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from copy import copy
 from dataclasses import replace
-from functools import cached_property, lru_cache
+from functools import cache, cached_property, lru_cache
 
 from msgspec import structs
 
-from webhook.capacity.cache import CachedSource, SourceResults
+from webhook.capacity.cache import CachedSource, Relimited, SourceResults
+from webhook.capacity.gpu_offers import GpuOffer, gpu_offers
 from webhook.capacity.inventory import Inventory, build_sources, is_described
-from webhook.capacity.usage.occupancy import Occupancy
+from webhook.capacity.source import Limit, NodeType
+from webhook.capacity.usage.occupancy import Occupancy, shape_of
 from webhook.engine.inject import Injector
 from webhook.facts.bound_pods import BoundPod
 from webhook.facts.kinds import DAEMON_SET
 from webhook.facts.store import Fact
+from webhook.model.budget import ENDLESS, Budget
 from webhook.model.demand import Pod, Selection
 from webhook.model.taints import Taint
 from webhook.policy.policy import Policy
@@ -61,8 +65,35 @@ class Snapshot:
         inventory = replace(self.inventory, facts=self.inventory.facts.with_more(facts))
         return Snapshot(self.policy, inventory, self.kinds, self) if facts else self
 
+    def with_limit(self, limit: Limit, maximum: int) -> "Snapshot":
+        """Give a view in which one limit has another value."""
+        raised = structs.replace(limit, maximum=maximum)
+        changed = cache(lambda own: tuple(raised if other == limit else other for other in own))
+        return self._relimited(lambda node_type: changed(node_type.limits))
+
+    def with_nodes_kept(self) -> "Snapshot":
+        """Give a view in which today's Nodes stay, so that new ones get the rest of a limit."""
+        if not (self.inventory.fleet and any((used := self.in_use.provisioned).values())):
+            return self
+        rest = cache(lambda own: tuple(limit.less(used[limit]) for limit in own))
+        return self._relimited(lambda t: rest(t.limits) if shape_of(t) is None else ())
+
+    def _relimited(self, limits_of: Callable[[NodeType], tuple[Limit, ...]]) -> "Snapshot":
+        # No source is built anew, so a review can afford this.
+        view = copy(self)
+        view._sources, view._estimated_sources = (
+            tuple(Relimited(source, limits_of) for source in own)
+            for own in (self._sources, self._estimated_sources)
+        )
+        return view
+
     def with_bound_pods(self, bound_pods: Sequence[BoundPod]) -> "Snapshot":
         return Snapshot(self.policy, replace(self.inventory, holders=bound_pods), self.kinds, self)
+
+    @cached_property
+    def gpu_offers(self) -> Sequence[GpuOffer]:
+        with Budget(ENDLESS):
+            return gpu_offers(self.policy, self.inventory)
 
     @cached_property
     def has_repelling_daemons(self) -> bool:

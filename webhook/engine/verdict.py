@@ -1,11 +1,12 @@
 """The one function that the webhook, the monitor and every command call."""
 
+from webhook.engine.advice.advise import advised
 from webhook.engine.assessment import assess, cannot_fit
 from webhook.engine.context import Context
 from webhook.engine.enforcement.findings import findings_of
 from webhook.engine.resolve.workload import injected, resolve
 from webhook.engine.snapshot import Snapshot
-from webhook.model.budget import Budget, OverBudgetError
+from webhook.model.budget import Budget, OverBudgetError, steps_left
 from webhook.model.demand import Workload
 from webhook.model.findings import OUT_OF_BUDGET, Verdict
 
@@ -13,6 +14,7 @@ __all__ = ["Context", "judge"]
 
 # The budget of one review, for reading and judging together.
 _STEPS = 40_000
+_MORE_FOR_ADVICE = 5_000
 _DELETED = Verdict(unknown=("it is being deleted",))
 _ALONE = Context()
 
@@ -27,6 +29,10 @@ def judge(workload: Workload, snapshot: Snapshot, context: Context = _ALONE) -> 
             new = resolve(workload, snapshot, context)
             found = assess(new, snapshot, context)
             problems = found.problems
+            if problems:
+                # Advice comes last, and takes nothing from the proofs or from the old object's.
+                with Budget(max(0, steps_left()) + _MORE_FOR_ADVICE):
+                    problems = advised(problems, new, snapshot, context)
             # The rules may have used up the budget, and a denial needs the old object.
             with Budget(_STEPS // 2):
                 old = resolve(context.old, snapshot, context) if problems and context.old else None

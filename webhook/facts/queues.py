@@ -1,6 +1,7 @@
-"""Kueue's queues, cohorts and flavors, without the parts of their status that change often."""
+"""Kueue's queues, cohorts and flavors."""
 
 from collections.abc import Mapping
+from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from msgspec import Struct
@@ -34,6 +35,16 @@ class ResourceGroup(NamedTuple):
     flavors: tuple[str, ...]
 
 
+@dataclass(frozen=True)
+class Reserved:
+    """What a queue's Workloads hold. Any two are equal, so that a watch skips its many changes."""
+
+    amounts: Mapping[FlavorResource, int] = field(compare=False)
+
+    def of(self, key: FlavorResource) -> int:
+        return self.amounts.get(key, 0)
+
+
 class Cohort(Struct, frozen=True):
     """A node of the tree of quotas. Its leaves are the ClusterQueues."""
 
@@ -52,6 +63,8 @@ class ClusterQueue(Cohort, frozen=True):
     has_admission_checks: bool
     # True if it tries the next flavor before it borrows in one.
     avoids_borrowing: bool
+    # Only a command, which lists the queues anew, may go by this.
+    reserved: Reserved
 
     def has_nominal(self, flavor: str, amounts: Mapping[str, int]) -> bool:
         shares = ((self.shares.get(FlavorResource(flavor, r)), n) for r, n in amounts.items())
@@ -99,6 +112,7 @@ def read_cluster_queue(root: Field) -> ClusterQueue:
         is_strict_fifo=spec["queueingStrategy"].text() == "StrictFIFO",
         has_admission_checks=bool(checks.items()),
         avoids_borrowing=spec["flavorFungibility"]["whenCanBorrow"].text() == "TryNextFlavor",
+        reserved=_reserved(root["status"]),
     )
 
 
@@ -115,6 +129,18 @@ def read_flavor(root: Field) -> Flavor:
         taints=tuple(taint for taint in taints if taint.effect != PREFER_NO_SCHEDULE),
         tolerations=tuple(map(read_toleration, listed)),
         has_topology=bool(spec["topologyName"]),
+    )
+
+
+def _reserved(status: Field) -> Reserved:
+    flavors = (status["flavorsReservation"] or status["flavorsUsage"]).items()
+    return Reserved(
+        {
+            FlavorResource(flavor["name"].text(), entry["name"].text()): _amount(entry["total"])
+            or 0
+            for flavor in flavors
+            for entry in flavor["resources"].items()
+        }
     )
 
 
@@ -148,5 +174,5 @@ def _shares(spec: Field) -> dict[FlavorResource, Share]:
     }
 
 
-def _amount(field: Field) -> int | None:
-    return field.parsed(parse_quantity) if field else None
+def _amount(given: Field) -> int | None:
+    return given.parsed(parse_quantity) if given else None

@@ -129,6 +129,8 @@ class Problem(Struct, frozen=True):
     is_passing: bool = False
     # True if it rests on the node sources, and so on their figures being current.
     of_sources: bool = False
+    # What a patch may change, where `fix` has only a hint of it: "Did you mean ...?".
+    edits: tuple[Fix, ...] = ()
 
     @classmethod
     def of(
@@ -158,6 +160,11 @@ class Problem(Struct, frozen=True):
     @property
     def message(self) -> str:
         return f"{self.rule}: {self.cause}. {self.fix}".rstrip()
+
+    def with_fixes(self, fixes: tuple[Fix, ...], note: str = "") -> "Problem":
+        """Put these in the place of its fixes, and add a sentence at the end."""
+        words = self.fix.replace(in_words(self.fixes), in_words(fixes)) if fixes else self.fix
+        return replace(self, fixes=fixes, fix=f"{words} {note}".strip())
 
     def prefixed(self, words: str) -> "Problem":
         return replace(self, text=words + self.cause)

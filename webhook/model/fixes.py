@@ -1,15 +1,28 @@
 """The changes that could fix a problem, as values. `str` gives each one's words."""
 
-from collections.abc import Sequence
+from collections.abc import Hashable, Sequence
+from math import ceil
 
 from msgspec import Struct
+from msgspec.structs import replace
 
+from webhook.model.quantity import UNIT
+from webhook.model.resources import GPUS, is_extended
 from webhook.model.taints import Taint
 from webhook.model.text import listing, sentence
 
 
 class Fix(Struct, frozen=True):
     """One change. A problem's fixes are alternatives."""
+
+    @property
+    def without_figure(self) -> "Fix":
+        """What is left to say if its figure cannot be vouched for."""
+        return self
+
+    def further(self, share: float) -> "Fix | None":
+        """Give the figure to try next, if with this one only that share of the pods could run."""
+        return None
 
 
 class Advice(Fix, frozen=True):
@@ -24,6 +37,13 @@ class Advice(Fix, frozen=True):
 class RunAtMost(Fix, frozen=True):
     pods: int
 
+    @property
+    def without_figure(self) -> Fix:
+        return Advice("run fewer pods")
+
+    def further(self, share: float) -> Fix | None:
+        return RunAtMost(pods) if (pods := _share_of(self.pods, share)) else None
+
     def __str__(self) -> str:
         return f"run at most {self.pods}"
 
@@ -33,11 +53,25 @@ class RequestAtMost(Fix, frozen=True):
     amounts: tuple[tuple[str, int], ...]
     # The same amounts, as the message spells them.
     figures: str
-    # True if the amounts are for all the pods together.
-    in_all: bool = False
+
+    @property
+    def without_figure(self) -> Fix:
+        is_of_gpus = GPUS.issuperset(name for name, _ in self.amounts)
+        return Advice("request fewer GPUs" if is_of_gpus else "request less")
+
+    def further(self, share: float) -> Fix | None:
+        # Fewer devices are a choice that people make. A fraction of the memory is not.
+        (name, amount), *others = self.amounts
+        count = _share_of(amount // UNIT, share) if is_extended(name) and not others else 0
+        return RequestAtMost(((name, count * UNIT),), str(count)) if count else None
 
     def __str__(self) -> str:
-        return f"request at most {self.figures}{' in all' * self.in_all}"
+        return f"request at most {self.figures}"
+
+
+def _share_of(count: int, share: float) -> int:
+    # A third of 3 is 1, although 3 * (1 / 3) may be a little less.
+    return int(round(count * share, 6))
 
 
 class Tolerate(Fix, frozen=True):
@@ -55,11 +89,37 @@ class Tolerate(Fix, frozen=True):
 class RaiseLimit(Fix, frozen=True):
     # The words for the limit, such as "maxNodes" or "the quota".
     name: str = "the limit"
-    # The lowest value that is enough, in whole units, if podfit knows it.
+    # A value that is enough, in whole units, and the limit that it is for.
     to: int | None = None
+    limit: Hashable = None
+
+    @property
+    def without_figure(self) -> Fix:
+        return RaiseLimit(self.name)
+
+    def further(self, share: float) -> Fix | None:
+        return replace(self, to=ceil(round(self.to / share, 6))) if self.to else None
 
     def __str__(self) -> str:
         return f"ask an administrator to raise {self.name}" + (f" to {self.to}" if self.to else "")
+
+
+class Rename(Fix, frozen=True):
+    """A name in the pod's template is a near miss of another."""
+
+    old: str
+    new: str
+
+
+class Reselect(Fix, frozen=True):
+    """These labels take the place of whatever the pod requires of those keys."""
+
+    keys: frozenset[str]
+    selector: tuple[tuple[str, str], ...]
+
+    def __str__(self) -> str:
+        labels = listing(f"{key}={value}" for key, value in self.selector)
+        return f"select {labels} in place of {listing(sorted(self.keys))}"
 
 
 def in_words(fixes: Sequence[Fix]) -> str:

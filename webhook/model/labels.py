@@ -25,6 +25,7 @@ GKE_SHARING = "cloud.google.com/gke-gpu-sharing-strategy"
 GKE_SHARED_CLIENTS = "cloud.google.com/gke-max-shared-clients-per-gpu"
 GKE_PARTITION = "cloud.google.com/gke-gpu-partition-size"
 GKE_NODE_POOL = "cloud.google.com/gke-nodepool"
+NAP_POOL_PREFIX = "nap-"
 GKE_COMPUTE_CLASS = "cloud.google.com/compute-class"
 
 AKS_SCALE_SET_PRIORITY = "kubernetes.azure.com/scalesetpriority"
@@ -34,6 +35,9 @@ AKS_ACCELERATOR = "kubernetes.azure.com/accelerator"
 EKS_CAPACITY_TYPE = "eks.amazonaws.com/capacityType"
 AUTO_MODE_GPU_NAME = "eks.amazonaws.com/instance-gpu-name"
 AWS_GPU_NAME = "karpenter.k8s.aws/instance-gpu-name"
+
+AZURE_GPU_NAME = "karpenter.azure.com/sku-gpu-name"
+NVIDIA_PRODUCT = "nvidia.com/gpu.product"
 
 KARPENTER_CAPACITY_TYPE = "karpenter.sh/capacity-type"
 KARPENTER_NODE_POOL = "karpenter.sh/nodepool"
@@ -57,7 +61,7 @@ GPU_TYPE_LABELS = frozenset(
         INSTANCE_TYPE,
         "karpenter.k8s.aws/instance-family",
         "eks.amazonaws.com/instance-family",
-        "karpenter.azure.com/sku-gpu-name",
+        AZURE_GPU_NAME,
         "karpenter.azure.com/sku-name",
     }
 )

@@ -1,5 +1,6 @@
 """Small helpers for the words in messages."""
 
+import re
 from bisect import bisect_left
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -9,6 +10,7 @@ from webhook.model.budget import spend
 # Comparing spellings is quadratic in their length and linear in their number.
 _MAX_SPELLING = 100
 _MAX_CANDIDATES = 40
+_NAP = re.compile(r"\bNAP\b")
 
 
 def nearest(word: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | None:
@@ -61,3 +63,12 @@ def clauses(items: Iterable[str], most: int = 3) -> str:
 
 def sentence(text: str) -> str:
     return f"{text[:1].upper()}{text[1:]}."
+
+
+def spelled_out(text: str) -> str:
+    """Spell out the first "NAP" in a message, unless it does so already."""
+    if "auto-provisioning" in text or not (found := _NAP.search(text)):
+        return text
+    before, words = text[: found.start()], "node auto-provisioning (NAP)"
+    begins_a_sentence = before.endswith(". ")
+    return before + (sentence(words)[:-1] if begins_a_sentence else words) + text[found.end() :]

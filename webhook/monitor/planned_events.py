@@ -9,7 +9,7 @@ from webhook.explain.live.workload import Owner
 from webhook.model.demand import Ref
 from webhook.model.findings import Finding
 from webhook.model.taints import Taint
-from webhook.model.text import listing, printable
+from webhook.model.text import listing, printable, spelled_out
 from webhook.monitor.diagnosis.history import History
 
 # Any other cause is a rule, and its reason is that rule's name.
@@ -40,9 +40,9 @@ def of_stuck(stuck: PendingOwner, help_text: str, history: History) -> PlannedEv
     if not rule:
         text = f"unknown: {stuck.pods_in_words}: {message}"
         level = "Warning" if history.is_overdue(stuck) else "Normal"
-        return PlannedEvent(stuck.owner, "unknown", printable(text), level)
-    parts = f"{rule}: {stuck.pods_in_words}: {message.rstrip('.')}.", fix, help_text
-    return PlannedEvent(stuck.owner, rule, printable(" ".join(filter(None, parts))))
+        return PlannedEvent(stuck.owner, "unknown", printable(spelled_out(text)), level)
+    text = spelled_out(f"{rule}: {stuck.pods_in_words}: {message.rstrip('.')}. {fix}".rstrip())
+    return PlannedEvent(stuck.owner, rule, printable(f"{text} {help_text}".rstrip()))
 
 
 def of_finding(top: Owner, ref: Ref, finding: Finding) -> PlannedEvent:

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from webhook.model.budget import Memo, Space
 from webhook.model.demand import Pod
 from webhook.model.findings import Problem, Rule
+from webhook.model.fixes import Rename
 from webhook.model.requirements import wanted_for
 from webhook.model.text import nearest
 
@@ -35,7 +36,12 @@ def misspelt_keys(pod: Pod) -> Iterator[Problem]:
         meant = domain in _NAMES and name not in _NAMES[domain] and _meant(key)
         if meant and not any(wanted_for(term, key).may_be_absent for term in terms):
             fix = f"Did you mean {meant}?"
-            yield Problem(Rule.NO_MATCHING_NODE, f"no node has the label {key}", fix=fix)
+            yield Problem(
+                Rule.NO_MATCHING_NODE,
+                f"no node has the label {key}",
+                fix=fix,
+                edits=(Rename(key, meant),),
+            )
 
 
 def _correct(key: str) -> str | None:

@@ -110,7 +110,7 @@ def tpu_limit(term: Term, tpu_type: str, limits: NapLimits, *, needs_one: bool) 
         Rule.TPU_LIMIT,
         cause,
         Advice("select a smaller topology"),
-        RaiseLimit(to=chips),
+        RaiseLimit(),
         shortages=(Shortage(limit.resource, chips * UNIT, limit.maximum),),
     )
 

@@ -190,6 +190,16 @@ class PoolMachines:
         ]
 
 
+def gpu_labels_of(pool: KarpenterPool) -> list[dict[str, str]]:
+    """Give the label that names each of the NVIDIA GPUs among a pool's machines."""
+    if (cloud := _CLOUDS.get(pool.cloud)) is None:
+        return []
+    table, own = cloud.table(), cloud.table_term(pool.requirements)
+    found = table.matching((*own, (cloud.table_prefix + "gpu-manufacturer", one_of("nvidia"))))
+    names = table.index.values_among(cloud.table_prefix + "gpu-name", found)
+    return [{cloud.prefix + "gpu-name": name} for name in sorted(names)]
+
+
 def _as_seen(cloud_name: str, setup: ec2.NodeSetup, memory: Mapping[str, int]) -> list[_Group]:
     """Estimate the sizes. On AWS, Karpenter takes a Node's memory over its guess for the type."""
     cloud, groups = _CLOUDS[cloud_name], _sizes(cloud_name, setup)

@@ -114,9 +114,9 @@ def _cloud_of_labels(term: Term) -> str:
     return next((c for c, p in prefixes.items() if any(key.startswith(p) for key, _ in term)), "")
 
 
-def on_cloud(pool: KarpenterPool, fallback: str) -> KarpenterPool:
+def on_cloud(pool: KarpenterPool, provider: str) -> KarpenterPool:
     """Settle the pool's cloud, and apply that cloud's defaults."""
-    cloud = pool.cloud or fallback
+    cloud = pool.cloud or {"eks": AWS, "aks": AZURE}.get(provider, "")
     if pool.kind == "Provisioner" and cloud in ("", AWS):
         return replace(pool, cloud=AWS, requirements=_with_provisioner_defaults(pool.requirements))
     return replace(pool, cloud=cloud)
@@ -133,9 +133,11 @@ def _with_provisioner_defaults(term: Term) -> Term:
 def _limits(title: str, spec: Field, is_provisioner: bool) -> tuple[Limit, ...]:
     if spec["replicas"]:
         # A static pool keeps this many nodes, and adds none for a pod.
-        return (Limit(f"replicas of {title}", NODES, spec["replicas"].count(0) * UNIT),)
+        return (
+            Limit(f"replicas of {title}", NODES, spec["replicas"].count(0) * UNIT, owner=title),
+        )
     maximums = (spec["limits"]["resources"] if is_provisioner else spec["limits"]).quantities()
     return tuple(
-        Limit(f"the limit of {title}", resource, maximum, bounds_gpus=resource in GPUS)
+        Limit(f"the limit of {title}", resource, maximum, bounds_gpus=resource in GPUS, owner=title)
         for resource, maximum in maximums.items()
     )

@@ -73,7 +73,6 @@ _CLOUD_DOMAINS = {
     AZURE: (AZURE, "kubernetes.azure.com"),
     AUTO_MODE: (AUTO_MODE, "topology.k8s.aws"),
 }
-_CLOUDS_BY_PROVIDER = {"eks": AWS, "aks": AZURE}
 # Its nodes have these labels, but Karpenter launches none for a pod that selects one.
 _NO_LAUNCH = {AWS: (f"{AWS}/ec2nodeclass",), AZURE: (labels.AKS_ACCELERATOR,)}
 
@@ -109,7 +108,7 @@ class KarpenterSource:
         With `lessons` it answers with estimates, and without them with all that could be.
         """
         self._node_class, self._overlays, self._lessons = node_class, overlays, lessons
-        self._pool = pool = on_cloud(pool, _CLOUDS_BY_PROVIDER.get(provider.name, ""))
+        self._pool = pool = on_cloud(pool, provider.name)
         self._name = f"{pool.kind} {pool.name}"
         self._own = dict(pool.requirements)
         every_domain = (*(d for ds in _CLOUD_DOMAINS.values() for d in ds), *provider.domains)

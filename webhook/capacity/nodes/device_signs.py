@@ -17,7 +17,7 @@ _DEVICES_BY_LABEL = {
     labels.AUTO_MODE_GPU_NAME: NVIDIA_GPU,
     "k8s.amazonaws.com/accelerator": NVIDIA_GPU,
     "nvidia.com/gpu.present": NVIDIA_GPU,
-    "nvidia.com/gpu.product": NVIDIA_GPU,
+    labels.NVIDIA_PRODUCT: NVIDIA_GPU,
     "feature.node.kubernetes.io/pci-10de.present": NVIDIA_GPU,
 }
 

@@ -73,7 +73,8 @@ _SYNONYMS = (
 def node_limit(pool: Pool) -> tuple[Limit, ...]:
     if pool.max_nodes is None:
         return ()
-    return (Limit(f"maxNodes of pool {pool.name}", NODES, pool.max_nodes * UNIT, bounds_gpus=True),)
+    owner, most = f"pool {pool.name}", pool.max_nodes * UNIT
+    return (Limit(f"maxNodes of {owner}", NODES, most, bounds_gpus=True, owner=owner),)
 
 
 def _all_labels(

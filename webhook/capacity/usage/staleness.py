@@ -18,7 +18,6 @@ from webhook.policy.policy import Policy, Pool
 from webhook.policy.providers import PROVIDERS
 
 _POOL_LABELS = PROVIDERS["none"].pool_labels
-_NAP_PREFIX = "nap-"
 
 
 class StaleCause(StrEnum):
@@ -125,7 +124,7 @@ def _has_autoscaler(policy: Policy, inventory: Inventory, shape: NodeShape) -> b
     if shape.karpenter_pool:
         unread = not {"NodePool", "Provisioner"}.isdisjoint(inventory.unread)
         return unread or any(pool.name == shape.karpenter_pool for pool in inventory.node_pools)
-    return policy.nap is not None and shape.pool.startswith(_NAP_PREFIX)
+    return policy.nap is not None and shape.pool.startswith(labels.NAP_POOL_PREFIX)
 
 
 def _without_source(
@@ -139,6 +138,6 @@ def _without_source(
         where = f"of pool {name}" if name else "without a pool label"
         detail = f"no known source accounts for {plural(count, 'GPU Node')} {where}"
         fix = "Declare the pool under `pools`, or podfit cannot tell whether it can grow"
-        if name.startswith(_NAP_PREFIX) and policy.nap is None:
+        if name.startswith(labels.NAP_POOL_PREFIX) and policy.nap is None:
             fix = "If NAP is on, give the policy its `nap`; else declare the pool under `pools`"
         yield Staleness(StaleCause.UNKNOWN_SOURCE, name, count, 0, detail, fix)

@@ -7,13 +7,12 @@ import click
 
 from webhook.capacity.usage.staleness import Staleness
 from webhook.cli import terminal
-from webhook.cli.audit import exceptions, usage
+from webhook.cli.audit import causes, exceptions, usage
 from webhook.cli.results import Result, identity
+from webhook.explain.at_risk import AtRisk
 from webhook.explain.limit_usage import Usage
 from webhook.explain.live.pending_owners import PendingOwner
-from webhook.model.text import printable
-
-_COLOURS = {"never": "red", "partial": "red"}
+from webhook.model.text import printable, spelled_out
 
 
 class Report(NamedTuple):
@@ -25,6 +24,7 @@ class Report(NamedTuple):
     changes: Sequence[tuple[Result, str]] | None
     gaps: Sequence[str]
     exceptions: Sequence[exceptions.Listed]
+    at_risk: Sequence[AtRisk]
 
 
 def as_json(report: Report) -> dict[str, Any]:
@@ -36,6 +36,10 @@ def as_json(report: Report) -> dict[str, Any]:
         "unread": list(report.gaps),
         "stale": [sign._asdict() for sign in report.stale],
         "exceptions": [listed.as_json() for listed in report.exceptions],
+        "atRisk": [
+            {**identity(one.ref), "rule": one.rule, "message": one.message}
+            for one in report.at_risk
+        ],
     }
     if report.changes is not None:
         found["changes"] = [
@@ -48,18 +52,24 @@ def as_json(report: Report) -> dict[str, Any]:
 def _stuck_as_json(stuck: PendingOwner) -> dict[str, Any]:
     state, rule, message, *_ = stuck.cause
     counts = {"pods": stuck.pods, "since": stuck.since}
-    return {**identity(stuck.owner.ref), **counts, "state": state, "rule": rule, "message": message}
+    return {
+        **identity(stuck.owner.ref),
+        **counts,
+        "state": state,
+        "rule": rule,
+        "message": spelled_out(message),
+    }
 
 
 def print_report(report: Report, scope: str, *, complete: bool) -> None:
     """Print an audit as text. `complete` is false if some workloads or Pods were not read."""
     if report.stuck:
-        _print_stuck(report.stuck)
+        causes.print_stuck(report.stuck)
     else:
         terminal.heading("Nothing is stuck" if complete else "Nothing that could be read is stuck")
         click.echo()
-    for result in report.results:
-        terminal.print_result(result, injections=False)
+    causes.print_findings(report.results, report.stuck)
+    causes.print_at_risk(report.at_risk)
     usage.draw(report.usage)
     exceptions.draw(report.exceptions)
     if report.stale:
@@ -69,23 +79,15 @@ def print_report(report: Report, scope: str, *, complete: bool) -> None:
         _print_changes(report.changes)
     where = f"namespace {printable(scope)} (-A reads all)" if scope else "all namespaces"
     stuck = f"; {len(report.stuck)} stuck" if report.stuck else ""
-    click.echo(f"In {where}, {terminal.summary(report.results)}{stuck}")
-
-
-def _print_stuck(entries: Sequence[PendingOwner]) -> None:
-    terminal.heading("Stuck, the oldest first")
-    for stuck in entries:
-        ref, (state, rule, message, *_) = stuck.owner.ref, stuck.cause
-        title = terminal.styled(f"{ref.kind}/{ref.name}", bold=True)
-        rest = f" in {ref.namespace}: {stuck.pods_in_words}, for {terminal.age(stuck.since)}"
-        click.echo(f"  {title}{terminal.styled(rest)}")
-        cause = f"{rule}: {message}" if rule else message
-        terminal.item(f"{state:8}", cause, _COLOURS.get(state, "yellow"), indent=4)
-    click.echo()
+    risks = f"; {len(report.at_risk)} at risk" if report.at_risk else ""
+    click.echo(f"In {where}, {terminal.summary(report.results)}{stuck}{risks}")
 
 
 def _print_changes(changes: Sequence[tuple[Result, str]]) -> None:
-    terminal.heading("Against the policy in force" + ("" if changes else ", no verdict changes"))
+    terminal.heading(
+        "Against the cluster as it is"
+        + ("" if changes else ", no verdict changes on today's Nodes")
+    )
     for result, old in changes:
         ref = result.workload.ref
         name = f"{ref.namespace}: {ref.kind}/{ref.name}"

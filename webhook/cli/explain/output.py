@@ -9,7 +9,7 @@ from webhook.cli.results import identity
 from webhook.explain.conclusion import PodState
 from webhook.explain.explanation import Explanation
 from webhook.explain.source_fits import Fit
-from webhook.model.text import plural
+from webhook.model.text import plural, spelled_out
 
 # `{}` stands for the cause, where no other line gives it.
 _CONCLUSIONS = {
@@ -29,7 +29,7 @@ def as_json(explanation: Explanation) -> dict[str, Any]:
         **identity(explanation.workload.ref),
         "state": explanation.state,
         "rule": explanation.rule,
-        "message": explanation.message,
+        "message": spelled_out(explanation.message),
         "pending": len(explanation.waiting),
         "since": explanation.since or None,
         "sources": [
@@ -38,7 +38,7 @@ def as_json(explanation: Explanation) -> dict[str, Any]:
             for source, fit, reasons in fits
         ],
         "full": [{"source": x.source, "text": x.text} for x in explanation.conclusion.full],
-        "fixes": explanation.fixes,
+        "fixes": list(map(spelled_out, explanation.fixes)),
         "notes": explanation.notes,
         "unknown": unknown or [explanation.message] * (explanation.state is PodState.UNKNOWN),
     }
@@ -49,7 +49,7 @@ def print_explanation(explanation: Explanation) -> None:
     title = terminal.styled(f"{ref.kind}/{ref.name}", bold=True)
     click.echo(title + terminal.styled(f" in {ref.namespace}{_pending(explanation)}"))
     for full in conclusion.full:
-        terminal.mark(False, f"{full.source}: {full.text}", indent=2)
+        terminal.mark(False, spelled_out(f"{full.source}: {full.text}"), indent=2)
     if conclusion.is_in_queue and conclusion.state is not PodState.HELD:
         terminal.mark(False, f"Kueue: {conclusion.message}", indent=2)
     elif not conclusion.full and conclusion.state is not PodState.PLACED:
@@ -79,4 +79,4 @@ def _print_sources(explanation: Explanation) -> None:
         for source, fit, reasons in fits:
             good = None if fit is Fit.UNKNOWN else fit is Fit.FITS
             text = f"{source}: {'; '.join(reasons)}" if reasons else source
-            terminal.mark(good, text, indent=4 if role else 2)
+            terminal.mark(good, spelled_out(text), indent=4 if role else 2)

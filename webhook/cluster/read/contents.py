@@ -5,7 +5,7 @@ from dataclasses import replace
 from typing import NamedTuple
 
 from webhook.capacity.inventory import Inventory
-from webhook.capacity.kinds import WATCHED_KINDS
+from webhook.capacity.listings import InventoryBuilder, Listings
 from webhook.cluster.client.api import ApiError
 from webhook.cluster.read.reader import Reader
 from webhook.cluster.resources import resource_of
@@ -19,6 +19,7 @@ from webhook.explain.live.queued import accepted_by_kueue
 from webhook.explain.live.workload import LiveWorkload, read_live
 from webhook.explain.queueing.backlog import Backlog
 from webhook.explain.queueing.entries import WORKLOAD
+from webhook.facts.bound_pods import read_bound_pod
 from webhook.model.demand import Workload
 from webhook.policy.policy import Policy
 from webhook.workloads.kind import Kind
@@ -34,6 +35,8 @@ class Contents(NamedTuple):
     # This is false if a workload or a Pod was missed. Pod affinity then proves nothing.
     is_complete: bool
     backlog: Backlog
+    # What the inventory was built from.
+    listings: Listings
 
     def context(self, namespace: str, workloads: Sequence[Workload], policy: Policy) -> Context:
         """Give the context for judging these workloads, which were read from that namespace."""
@@ -54,7 +57,8 @@ def read_contents(
 
     Without `keep_placed`, the running Pods of judged owners are left out of the workloads.
     """
-    inventory = reader.inventory(WATCHED_KINDS, namespace)
+    listings = reader.listings(namespace)
+    inventory = InventoryBuilder().update(listings)
     owners: dict[str, LiveWorkload] = {}
     is_complete = True
 
@@ -92,5 +96,23 @@ def read_contents(
     workloads = [*pods.kept, *owners.values()]
     backlog = Backlog(reader.listing(WORKLOAD, namespace), inventory.facts)
     return Contents(
-        inventory, workloads, pods.owner_graph(), labels_of(bound_pods), is_complete, backlog
+        inventory,
+        workloads,
+        pods.owner_graph(),
+        labels_of(bound_pods),
+        is_complete,
+        backlog,
+        listings,
     )
+
+
+def read_usage(reader: Reader, namespace: str) -> Inventory:
+    """Read the inventory with the bound Pods, or with the summary for those who may not."""
+    inventory = InventoryBuilder().update(reader.listings(namespace))
+    try:
+        pods = list(filter(None, map(read_bound_pod, reader.objects(resource_of(POD)))))
+    except ApiError as error:
+        if (summary := reader.summary()) is None or error.status != 403:
+            reader.note_forbidden(error, "pods of all namespaces")
+        return replace(inventory, summary=summary)
+    return replace(inventory, holders=pods)

@@ -7,8 +7,8 @@ from functools import cached_property
 from typing import Any, TypeVar
 
 from webhook.capacity.inventory import Inventory
-from webhook.capacity.kinds import SOURCE_KINDS
-from webhook.capacity.listings import InventoryBuilder, Listing, Status
+from webhook.capacity.kinds import SOURCE_KINDS, WATCHED_KINDS
+from webhook.capacity.listings import InventoryBuilder, Listing, Listings, Status
 from webhook.capacity.nodes.summary import UsageSummary
 from webhook.cluster.client.api import Api, ApiError, Resource, core
 from webhook.cluster.client.page import Page
@@ -107,6 +107,9 @@ class Reader:
     def inventory(self, kinds: tuple[WatchedKind[Any], ...], namespace: str = "") -> Inventory:
         """List these kinds into an inventory. If RBAC forbids all namespaces, try this one."""
         return InventoryBuilder().update({kind: self.listing(kind, namespace) for kind in kinds})
+
+    def listings(self, namespace: str) -> Listings:
+        return {kind: self.listing(kind, namespace) for kind in WATCHED_KINDS}
 
     def listing(self, kind: WatchedKind[Any], namespace: str, scope: str = "") -> Listing:
         resource, is_source = resource_of(kind, scope), kind in SOURCE_KINDS

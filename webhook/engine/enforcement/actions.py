@@ -47,7 +47,7 @@ def _origin(policy: Policy) -> str:
     """Say where the figures that podfit does not watch in the cluster came from."""
     if not (policy.nap or policy.pools):
         return ""
-    what = listing(["NAP's limits"] * bool(policy.nap) + ["the pools"] * bool(policy.pools))
+    what = listing(["the limits of NAP"] * bool(policy.nap) + ["the pools"] * bool(policy.pools))
     if not (policy.cloud and policy.cloud.confirmed):
         return sentence(f"{what} are from podfit's policy, which `podfit import --update` renews")
     own = listing(policy.cloud.written_pools)

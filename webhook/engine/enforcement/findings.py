@@ -14,6 +14,7 @@ from webhook.engine.resolve.admission import why_inactive
 from webhook.engine.resolve.resolved import ResolvedWorkload
 from webhook.engine.snapshot import Snapshot
 from webhook.model.findings import Action, Finding, Outlook, Problem, Rule
+from webhook.model.text import spelled_out
 
 _IMPORTANCE = {rule: rank for rank, rule in enumerate(Rule)}
 # podfit fits at most this many roles, so each role can have its own finding.
@@ -41,6 +42,8 @@ def findings_of(
     for problem in sorted(problems, key=lambda problem: _IMPORTANCE[problem.rule]):
         reason = (queue_excuse if problem.of_queue else excuse) or _own_excuse(problem, workload)
         finding = finding_of(problem, workload.ref, snapshot, context, reason)
+        if context.has_readers:
+            finding = replace(finding, message=spelled_out(finding.message))
         if finding.action is not Action.IGNORE:
             findings.append(finding)
     return tuple(sorted(findings, key=lambda finding: finding.action is not Action.DENY))

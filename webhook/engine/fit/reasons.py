@@ -9,7 +9,7 @@ from webhook.engine.fit.counting import pods_per_node
 from webhook.model.budget import spend
 from webhook.model.demand import Pod, Selection
 from webhook.model.findings import Problem, Rule, Shortage
-from webhook.model.fixes import Advice, Fix, RaiseLimit, RequestAtMost, Tolerate
+from webhook.model.fixes import Advice, Fix, RaiseLimit, Rename, RequestAtMost, Tolerate
 from webhook.model.quantity import UNIT, format_at_most, parse_quantity
 from webhook.model.resources import CPU, MEMORY, is_accelerator, is_extended
 from webhook.model.taints import Taint
@@ -43,7 +43,7 @@ def gpu_limit(
         return _no_limit(pod, limit.missing, [over.limit for over in ranked], node_types)
     cause, fixes = _over_limit(pod, ranked[0], [t for t in node_types if limit in t.limits])
     others = [over.limit for over in ranked if over.limit != limit and not over.limit.missing]
-    elsewhere = listing(map(phrases.limit_is, others), most=2)
+    elsewhere = phrases.limits_are(others)
     needed = ranked[0].needed or pod.requests[limit.resource]
     return Problem.of(
         Rule.GPU_LIMIT,
@@ -75,6 +75,7 @@ def _no_limit(
         f"set for {subject}, so {autoscaler} creates 0",
         fix=f"Did you mean {missing.meant}? {fix}" if missing.meant else fix,
         shortages=(Shortage(resource, pod.requests[resource], 0),),
+        edits=(Rename(limits[0].gpu_type, missing.meant),) if missing.meant else (),
     )
 
 
@@ -110,7 +111,7 @@ def _over_limit(
     if UNIT <= most < asked:
         fixes.append(RequestAtMost(((resource, most - most % UNIT),), str(most // UNIT)))
     if needed is not None or not fixes:
-        fixes.append(RaiseLimit(to=needed))
+        fixes.append(RaiseLimit(to=needed, limit=limit))
     counted = "" if name == phrases.counted(limit) else f" {limit.gpu_type}"
     return f"{cause}, but {limit.title} is {maximum}{counted}", fixes
 
@@ -125,7 +126,7 @@ def resource_limit(by_candidate: Sequence[Sequence[ExceededLimit]]) -> Problem:
         key=lambda exceeded: sum((x.needed or 0) / (x.limit.maximum + 1) for x in exceeded),
     )
     needs = listing(phrases.amount(over.limit.resource, over.needed or 0) for over in closest)
-    limits = listing(phrases.limit_is(over.limit) for over in closest)
+    limits = phrases.limits_are(over.limit for over in closest)
     return Problem.of(
         Rule.RESOURCE_LIMIT,
         f"the smallest node that holds the pod counts {needs}, but {limits}",
@@ -206,14 +207,16 @@ def untolerated_taint(
         cause = f"the taint {spelled}"
     hint = next(filter(None, (near_miss(taint, selection) for taint in taints)), "")
     fix: Fix = Advice("correct it") if hint else Tolerate(tuple(taints), are_named=True)
+    edits: tuple[Fix, ...] = (Tolerate(tuple(taints)),) if hint else ()
     ruled_out = min((r.mismatches for r in results if r.mismatches), key=len, default=())
     if ruled_out and not any(_is_meant_for(taint, selection) for taint in taints):
         # A taint keeps nodes for someone, so it is more often the selector that is wrong.
         selector = listing(mismatch.wanted.spell(mismatch.key) for mismatch in ruled_out)
         hint = f"{hint} Its selector {selector} rules out other nodes.".lstrip()
         fix = Advice("correct that or, only if these nodes are meant for it, tolerate their taint")
+        edits = ()
     cause = f"every node that could hold the pod has {cause}"
-    return Problem.of(Rule.UNTOLERATED_TAINT, cause, fix, hint=hint)
+    return Problem.of(Rule.UNTOLERATED_TAINT, cause, fix, hint=hint, edits=edits)
 
 
 def _is_meant_for(taint: Taint, selection: Selection) -> bool:
@@ -259,14 +262,14 @@ def no_matching_node(selection: Selection, results: Sequence[SourceResult]) -> P
         wanted = listing(m.wanted.spell(m.key) for failure in failures for m in failure)
         wanted += " together" if len(selection.terms) == 1 else ""
     hints = (_spelling_hint(mismatch, failures, len(everywhere) > 1) for mismatch in everywhere)
-    fix = next(filter(None, hints), "")
+    fix, *edits = next(filter(None, hints), ("",))
     fix += "Change the selector, or ask an administrator to add a pool with that label."
-    return Problem(Rule.NO_MATCHING_NODE, f"no node has {wanted}", fix=fix)
+    return Problem(Rule.NO_MATCHING_NODE, f"no node has {wanted}", fix=fix, edits=tuple(edits))
 
 
 def _spelling_hint(
     mismatch: Mismatch, failures: Sequence[Sequence[Mismatch]], say_key: bool
-) -> str:
+) -> tuple[str] | tuple[str, Rename] | None:
     """Suggest a correction, from the keys and values that all the sources have for this label."""
     key, named = mismatch.key, mismatch.wanted.named
     alike = [other for failure in failures for other in failure if other.key == key]
@@ -275,13 +278,13 @@ def _spelling_hint(
     values = set[str]().union(*(other.values for other in alike))
     if not named.isdisjoint(values):
         # The value exists, but not together with the other requirements.
-        return ""
+        return None
     for value in sorted(named)[:3]:
         if close := nearest(value, values):
-            return f"Did you mean {close}? "
+            return f"Did you mean {close}? ", Rename(value, close)
     if values:
         known = listing(sorted(values), most=5)
-        return f"Known values{f' of {key}' if say_key else ''}: {known}. " if named else ""
+        return (f"Known values{f' of {key}' if say_key else ''}: {known}. ",) if named else None
     keys = {other_key for other in alike for other_key in other.keys}
     close = None if key in _REAL_KEYS else nearest(key, keys, _KEY_LIKENESS)
-    return f"Did you mean the key {close}? " if close else ""
+    return (f"Did you mean the key {close}? ", Rename(key, close)) if close else None

@@ -15,7 +15,7 @@ from webhook.engine.fit.totals import capacity_within, holds_somewhere
 from webhook.model.budget import spend
 from webhook.model.demand import Demand
 from webhook.model.findings import Problem, Rule, Shortage
-from webhook.model.fixes import Advice, RaiseLimit, RequestAtMost
+from webhook.model.fixes import Advice, RaiseLimit
 from webhook.model.quantity import UNIT, format_amount
 from webhook.model.resources import CPU, GPUS, MEMORY
 from webhook.model.text import listing
@@ -43,14 +43,15 @@ class _JointShortage(NamedTuple):
 
 def joint_gpu_total(roles: Sequence[RolePods]) -> Problem | None:
     for names, resource, needed, supply, count in _shortages(roles, sorted(GPUS), proof=True):
-        limits = listing(phrases.limits_are(count))
+        limits = phrases.limits_of(count)
         if needed <= sum(limit.maximum for limit in count.limits if limit.resource == resource):
             limits += ", and limits count whole nodes"
         name = phrases.gpu_name((role.demand.pod for role in roles), count.limits, resource)
         return Problem.of(
             Rule.GPU_TOTAL,
             f"{names} together need {needed // UNIT} {name}, but {limits}",
-            RequestAtMost(((resource, supply),), str(supply // UNIT), in_all=True),
+            Advice("run fewer pods"),
+            Advice("request fewer GPUs"),
             RaiseLimit(),
             **_figures(roles, Shortage(resource, needed, supply)),
         )
@@ -73,8 +74,7 @@ def gang_gpu_total(roles: Sequence[RolePods], gang: int) -> Problem | None:
             name = phrases.gpu_name((role.demand.pod for role in roles), supply.limits, resource)
             return Problem.of(
                 Rule.GPU_TOTAL,
-                f"a gang of {gang} pods needs {needed} {name}, "
-                f"but {listing(phrases.limits_are(supply))}",
+                f"a gang of {gang} pods needs {needed} {name}, but {phrases.limits_of(supply)}",
                 Advice("lower minAvailable"),
                 RaiseLimit(),
                 **_figures(roles, Shortage(resource, needed * UNIT, supply.pods * UNIT)),

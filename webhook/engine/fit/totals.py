@@ -57,7 +57,7 @@ def capacity_for(pod: Pod, matches: Sequence[Match]) -> PodCapacity:
 
 def capacity_within(count: Count) -> PodCapacity:
     if count.limits:
-        return PodCapacity(count.pods, tuple(phrases.limits_are(count)), RaiseLimit())
+        return PodCapacity(count.pods, (phrases.limits_of(count),), RaiseLimit())
     remedy = Advice("ask an administrator to declare the pool if it can grow")
     return PodCapacity(count.pods, ("no known source adds more nodes",), remedy)
 
@@ -84,9 +84,9 @@ def gpu_total(pod: Pod, node_types: Sequence[NodeType], count: int) -> Problem |
     if len(supply.limits) == 1:
         enough = _enough(supply.limits[0], pod, placements, count)
         name = "maxNodes" if supply.limits[0].resource == NODES else "the limit"
-        raised = RaiseLimit(name, enough) if enough else RaiseLimit("the limits")
+        raised = RaiseLimit(name, enough, supply.limits[0]) if enough else RaiseLimit("the limits")
     in_shares = any(node_type.shares > 1 for node_type in node_types)
-    limits = listing(phrases.limits_are(supply))
+    limits = phrases.limits_of(supply)
     return Problem.of(
         Rule.GPU_TOTAL,
         f"{count} pods need {count * pod.requests[resource] // UNIT} {'shares of ' * in_shares}"

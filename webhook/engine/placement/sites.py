@@ -174,9 +174,4 @@ class SiteFinder:
 
     def _reduced(self, limits: tuple[Limit, ...]) -> tuple[Limit, ...]:
         used = self._usage.provisioned if self._usage else {}
-        return tuple(
-            replace(x, title=f"what is left of {x.title}", maximum=max(0, x.maximum - used[x]))
-            if used.get(x)
-            else x
-            for x in limits
-        )
+        return tuple(limit.less(used.get(limit, 0)) for limit in limits)

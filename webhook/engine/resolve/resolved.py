@@ -35,6 +35,8 @@ class InFlavors(NamedTuple):
 class ResolvedWorkload(Workload, frozen=True, kw_only=True):
     """A workload with the pods that it really makes. Rules accept only this."""
 
+    # The same workload with its pods as its author wrote them, for trying out a change.
+    given: Workload
     demands: tuple[ResolvedDemand, ...] = ()
     other_demands: tuple[ResolvedDemand, ...] = ()
     # The taints for which its pods get a toleration.

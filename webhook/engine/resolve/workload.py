@@ -44,7 +44,8 @@ def resolve(
     fields = asdict(workload)
     fields["demands"] = resolved(workload.demands)
     fields["other_demands"] = resolved(workload.other_demands)
-    found = ResolvedWorkload(**fields, injected=injected(workload, snapshot) if inject else ())
+    taints = injected(workload, snapshot) if inject else ()
+    found = ResolvedWorkload(**fields, given=workload, injected=taints)
     return queue.through_queue(found, workload, snapshot, context, inject) if found.queue else found
 
 

@@ -32,7 +32,8 @@ CHECKS = (
     Check(objects.missing_storage, reads_facts=True),
     Check(objects.volume_conflict, reads_facts=True, asks_sources=True),
     Check(objects.shared_disks, reads_facts=True, only_if_they_may_fit=True),
-    Check(quota_room.quotas_have_room, reads_facts=True, only_if_they_may_fit=True),
+    Check(quota_room.quotas_have_room, reads_facts=True, only_if_they_may_fit=True, is_of_now=True),
     Check(queues.flavors_have_nodes, asks_sources=True, only_if_they_may_fit=True),
-    Check(busy.room_is_free, only_if_they_may_fit=True),
+    Check(busy.room_is_free, only_if_they_may_fit=True, is_of_now=True),
 )
+LASTING = tuple(check for check in CHECKS if not check.is_of_now)

@@ -1,5 +1,6 @@
 """`busy`: the pods could run, but not now. podfit says so only if it can show what is exhausted."""
 
+from collections.abc import Mapping
 from contextlib import suppress
 
 from webhook.capacity.source import Limit, NodeType
@@ -127,8 +128,8 @@ def find_exhausted(
                 x: n for x, n in used_up.items() if not any(x in f.limits for f in exhausted)
             }
         if used_up:
-            texts = (_used_up(limit, need, occupancy) for limit, need in used_up.items())
-            exhausted.append(Exhausted(result.source, listing(texts), limits=tuple(used_up)))
+            words = _used_up(used_up, occupancy)
+            exhausted.append(Exhausted(result.source, words, limits=tuple(used_up)))
     scene = Scene(demand, workload, snapshot, Context(), When.NOW)
     nodes = crowded(scene, offered.selection, live, occupancy)
     if more := exhausted[_SOURCES_SHOWN:]:
@@ -159,10 +160,18 @@ def _may_be_added(
     )
 
 
-def _used_up(limit: Limit, needed: int, occupancy: Occupancy) -> str:
-    used, resource = occupancy.provisioned[limit], limit.resource
-    size = phrases.amount(resource, limit.maximum).replace(resource, phrases.counted(limit))
-    if used >= limit.maximum:
-        return f"the limit of {size} is reached"
-    there, more = format_amount(resource, used), format_amount(resource, needed)
-    return f"Nodes have {there} of the limit's {size}, and a node for it needs {more}"
+def _used_up(needed: Mapping[Limit, int], occupancy: Occupancy) -> str:
+    """Say which limits have no room for one more node, which needs so much of each."""
+    left = {limit: limit.maximum - occupancy.provisioned[limit] for limit in needed}
+    reached = listing(phrases.size_of(limit) for limit in needed if left[limit] <= 0)
+    short = listing(
+        f"{format_amount(x.resource, left[x])} of {phrases.size_of(x)} "
+        f"(a node for it needs {format_amount(x.resource, needed[x])})"
+        for x in needed
+        if left[x] > 0
+    )
+    clauses = (
+        f"the limit of {reached} is reached" if reached else "",
+        short and f"the limit leaves only {short}",
+    )
+    return ", and ".join(filter(None, clauses))

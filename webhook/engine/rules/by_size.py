@@ -29,6 +29,7 @@ _Roles: TypeAlias = Sequence[tuple[Demand, SourceResults]]
 _MAX_ROLES = 32
 # The fast path must leave most of the budget for proving a denial.
 _QUICK_STEPS = 10_000
+_BY_LIKELY_SIZE = (Rule.TOO_LARGE, Rule.PARTIAL_FIT)
 
 
 def fit_by_size(workload: ResolvedWorkload, snapshot: Snapshot) -> Results:
@@ -97,9 +98,9 @@ def settles_it(problem: Problem) -> bool:
 
 def _with_estimates(proven: list[Problem], estimated: list[Problem]) -> list[Problem]:
     rules = {problem.rule for problem in proven}
-    # Where both find a role too large, the estimate is as certain, and has the figure that fits.
-    sizes = {(p.role, p.paths): p for p in estimated if p.rule is Rule.TOO_LARGE}
-    proven = [sizes.get((p.role, p.paths), p) if p.rule is Rule.TOO_LARGE else p for p in proven]
+    # Where both find the same of a role, the estimate is as certain, and has the likelier figure.
+    likely = {(p.rule, p.role, p.paths): p for p in estimated if p.rule in _BY_LIKELY_SIZE}
+    proven = [replace(likely.get((p.rule, p.role, p.paths), p), fitting=p.fitting) for p in proven]
     return [*proven, *(p.as_estimate() for p in estimated if p.rule not in rules)]
 
 

@@ -34,6 +34,8 @@ class Check(NamedTuple):
     reads_facts: bool = False
     # The rule is skipped once the pods are known not to fit.
     only_if_they_may_fit: bool = False
+    # The rule is about what is in use at the moment, so advice is not held to it.
+    is_of_now: bool = False
 
 
 def budget_for_pods(snapshot: Snapshot) -> AbstractContextManager[object]:

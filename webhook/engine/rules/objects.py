@@ -23,7 +23,7 @@ from webhook.facts.volumes import ANYWHERE, ONE_NODE, Volume
 from webhook.model.budget import OverBudgetError, spend
 from webhook.model.demand import CRITICAL_PRIORITIES, NO_NEEDS, Pod
 from webhook.model.findings import ESTIMATED, Problem, Rule, Unknown
-from webhook.model.fixes import Advice
+from webhook.model.fixes import Advice, Rename
 from webhook.model.labels import HOSTNAME
 from webhook.model.text import listing, nearest
 
@@ -62,6 +62,7 @@ def missing(
         Rule.MISSING_OBJECT,
         f"{by} names the {kind.name} {name!r:.100}, which does not exist{where}",
         fix=f"{hint}Create it, or correct the name.",
+        edits=(Rename(name, close),) if close else (),
     )
 
 
@@ -104,7 +105,7 @@ def _missing_device_claim(named: Named, namespace: str, facts: Facts) -> Iterato
     for problem in missing(facts, kind, named.name, namespace, "the pod"):
         if named.name in facts.within(other, namespace):
             fix = f"That is a {other.name}: name it under r{other.name[1:]}Name."
-            problem = replace(problem, fix=fix)
+            problem = replace(problem, fix=fix, edits=())
         yield problem.doubted("a controller may yet create it")
 
 

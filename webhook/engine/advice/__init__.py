@@ -1,0 +1,1 @@
+"""Judging each fix before it is given."""

@@ -1,0 +1,110 @@
+"""A workload as it would be with one fix made."""
+
+from collections.abc import Callable, Mapping
+
+from msgspec.structs import replace
+
+from webhook.engine.resolve.admission import narrowed
+from webhook.engine.resolve.resolved import ResolvedWorkload
+from webhook.engine.resolve.workload import scaled
+from webhook.model.budget import spend
+from webhook.model.demand import Container, Demand, Pod, Workload
+from webhook.model.findings import Problem
+from webhook.model.fixes import Fix, RequestAtMost, Reselect, RunAtMost
+from webhook.model.quantity import UNIT
+
+
+def changed(workload: ResolvedWorkload, problem: Problem, fix: Fix) -> Workload | None:
+    """Make a fix to the pods that have the problem. Give None if they cannot take it."""
+    spend(10 * len(workload.demands))
+    match fix:
+        case RunAtMost(pods):
+            return _with_fewer(workload.given, problem, pods)
+        case RequestAtMost(amounts):
+            return _with_less(workload, problem, dict(amounts))
+        case Reselect():
+            return _with_pods(workload.given, problem, lambda pod: _reselected(pod, fix))
+    return None
+
+
+def has(demand: Demand, problem: Problem) -> bool:
+    return not problem.paths or not set(demand.paths).isdisjoint(problem.paths)
+
+
+def _with_demands(workload: Workload, change: Callable[[Demand], Demand]) -> Workload:
+    demands, others = (tuple(map(change, d)) for d in (workload.demands, workload.other_demands))
+    return replace(workload, demands=demands, other_demands=others)
+
+
+def _with_pods(workload: Workload, problem: Problem, change: Callable[[Pod], Pod]) -> Workload:
+    return _with_demands(
+        workload, lambda d: replace(d, pod=change(d.pod)) if has(d, problem) else d
+    )
+
+
+def _with_fewer(workload: Workload, problem: Problem, pods: int) -> Workload | None:
+    if (peak := workload.peak) and problem.shortages:
+        replicas = peak.replicas * pods * UNIT // problem.shortages[0].needed
+        return replace(workload, peak=replace(peak, replicas=replicas)) if replicas else None
+    own = [demand for demand in workload.demands if has(demand, problem)]
+    if own and all(demand.per_replica for demand in own):
+        replicas = pods // sum(demand.per_replica for demand in own)
+        return scaled(workload, replicas) if replicas else None
+    # The largest role gives way, as the workers would beside a master.
+    largest = max(own, key=lambda demand: demand.most, default=None)
+    if largest is None or (most := pods - sum(d.most for d in own) + largest.most) < 1:
+        return None
+
+    def fewer(demand: Demand) -> Demand:
+        queued = demand.queued and min(demand.queued, most)
+        own = replace(demand, least=min(demand.least, most), most=most, queued=queued)
+        return own if demand.paths == largest.paths else demand
+
+    found = _with_demands(workload, fewer)
+    return replace(found, gang=min(found.gang, sum(demand.most for demand in found.demands)))
+
+
+def _with_less(
+    workload: ResolvedWorkload, problem: Problem, amounts: Mapping[str, int]
+) -> Workload | None:
+    found = next((d.pod for d in workload.demands if has(d, problem)), None)
+    if found is None:
+        return None
+    # The amounts are of the pod with its defaults and its overhead, and those stay.
+    excess = {name: found.requests.get(name, 0) - amount for name, amount in amounts.items()}
+    given = _with_pods(workload.given, problem, lambda pod: _reduced(pod, excess))
+    parts = (c for demand in given.demands for c in demand.pod.containers)
+    return None if any(c.requests.get(name, 0) < 0 for c in parts for name in amounts) else given
+
+
+def _reduced(pod: Pod, excess: Mapping[str, int]) -> Pod:
+    """Take the excess from the container that requests most. An init container is capped."""
+    requests, containers = dict(pod.requests), list(pod.containers)
+    spend(5 * len(containers) * len(excess))
+    for name, over in excess.items():
+        most = requests[name] = max(1, requests.get(name, 0) - over)
+        running = [c for c in containers if c.part in ("main", "sidecar")]
+        largest = max(running, key=lambda c: c.requests.get(name, 0), default=None)
+        others = sum(c.requests.get(name, 0) for c in running if c is not largest)
+        containers = [
+            _capped(c, name, (most - others or -1) if c is largest else most) for c in containers
+        ]
+    return replace(pod, requests=requests, containers=tuple(containers))
+
+
+def _capped(container: Container, name: str, most: int) -> Container:
+    if (asked := container.requests.get(name, 0)) <= most:
+        return container
+    # A limit that equals the request goes down with it.
+    limit = {name: most} if container.limits.get(name) == asked else {}
+    return Container(
+        {**container.requests, name: most}, {**container.limits, **limit}, container.part
+    )
+
+
+def _reselected(pod: Pod, fix: Reselect) -> Pod:
+    own = pod.selection
+    terms = (tuple(pair for pair in term if pair[0] not in fix.keys) for term in own.terms)
+    names = frozenset(pair for pair in own.names if pair[0] not in fix.keys)
+    rest = replace(own, terms=tuple(dict.fromkeys(terms)), names=names)
+    return replace(pod, selection=narrowed(rest, dict(fix.selector)))

@@ -1,0 +1,104 @@
+"""The patch after which a manifest has no finding: its fixes, made and judged one after another."""
+
+import json
+from collections.abc import Iterator
+from typing import Any
+
+import jsonpatch
+
+from webhook.documents.errors import FieldError
+from webhook.documents.field import Object
+from webhook.engine.advice.changes import changed, has
+from webhook.engine.context import Context
+from webhook.engine.resolve.workload import resolve
+from webhook.engine.snapshot import Snapshot
+from webhook.engine.verdict import judge
+from webhook.model.demand import Workload
+from webhook.model.findings import Outlook, Problem, Rule, Verdict
+from webhook.model.fixes import Fix, Rename, RequestAtMost, Reselect, RunAtMost, Tolerate
+from webhook.model.resources import PODS
+from webhook.workloads import edits
+from webhook.workloads.kind import Kind
+from webhook.workloads.reader import read_workload
+
+_MOST_FIXES = 8
+
+
+class Patcher:
+    def __init__(self, kind: Kind, namespace: str, snapshot: Snapshot, context: Context) -> None:
+        self._kind, self._namespace = kind, namespace
+        self._snapshot, self._context = snapshot, context
+
+    def patch(self, given: Object, verdict: Verdict) -> list[dict[str, Any]] | None:
+        """Give an RFC 6902 patch, or None if its author cannot mend it so."""
+        # An alias in YAML gives several parts one object, and a patch changes only one of them.
+        data = json.loads(json.dumps(given))
+        try:
+            for _ in range(_MOST_FIXES):
+                heeded = {f.rule for f in verdict.findings} - {Rule.ROLLOUT_STALL}
+                left = [problem for problem in verdict.problems if problem.rule in heeded]
+                if not left:
+                    operations: list[dict[str, Any]] = jsonpatch.make_patch(given, data).patch
+                    return None if verdict.over_budget else operations or None
+                if not any(
+                    self._make(data, p, fix) for p in left for fix in _fixes_of(p, self._read(data))
+                ):
+                    return None
+                verdict = judge(self._read(data), self._snapshot, self._context)
+        except FieldError:
+            pass
+        return None
+
+    def _read(self, data: Object) -> Workload:
+        return read_workload(self._kind, data, self._namespace, self._snapshot.kinds)
+
+    def _make(self, data: Object, problem: Problem, fix: Fix) -> bool:
+        """Make a fix in the manifest, and tell whether that has changed its pods."""
+        old = self._read(data)
+        paths = [path for demand in old.demands if has(demand, problem) for path in demand.paths]
+        for path in paths:
+            match fix:
+                case Tolerate(taints):
+                    edits.tolerate(data, path, taints)
+                case Rename(name, meant):
+                    edits.rename(data, path, name, meant)
+                case Reselect():
+                    edits.reselect(data, path, fix)
+        if isinstance(fix, RunAtMost | RequestAtMost):
+            resolved = resolve(old, self._snapshot, self._context)
+            if new := changed(resolved, problem, fix):
+                self._follow(data, resolved.given, new)
+        return self._read(data) != old
+
+    def _follow(self, data: Object, old: Workload, new: Workload) -> None:
+        """Write the counts and amounts in which the workloads differ."""
+        if new.peak and new.peak != old.peak:
+            most = new.peak.replicas
+            edits.lower_counts(data, ("spec",), lambda: _peak_of(self._read(data)) <= most)
+        for before, after in zip(old.demands, new.demands, strict=True):
+            for path in before.paths:
+                edits.set_resources(data, path, before.pod.containers, after.pod.containers)
+
+                def is_low_enough(path: object = path, most: int = after.most) -> bool:
+                    return all(d.most <= most for d in self._read(data).demands if path in d.paths)
+
+                if after.most < before.most:
+                    edits.lower_counts(data, path, is_low_enough)
+        if new.gang < old.gang:
+            edits.cap_count(data, self._kind.gang, new.gang)
+
+
+def _peak_of(workload: Workload) -> int:
+    return workload.peak.replicas if workload.peak else 0
+
+
+def _fixes_of(problem: Problem, workload: Workload) -> Iterator[Fix]:
+    """Yield the fixes that come with the problem, and then those that its numbers suggest."""
+    yield from (*problem.edits, *problem.fixes)
+    pods = sum(demand.most for demand in workload.demands if has(demand, problem))
+    # Where there are too many pods, the message has the count if podfit can vouch for one.
+    for short in (short for short in problem.shortages if short.resource != PODS):
+        if problem.outlook is Outlook.PARTIAL:
+            yield RunAtMost(pods * short.available // short.needed)
+        elif problem.outlook is Outlook.NEVER and short.available:
+            yield RequestAtMost(((short.resource, short.available),), "")

@@ -1,0 +1,119 @@
+"""Changing a manifest in place. An edit that finds nothing to change leaves it as it is."""
+
+from bisect import bisect_right
+from collections.abc import Callable, Iterable, Iterator, Sequence
+from typing import Any
+
+from webhook.documents.field import Object
+from webhook.model.demand import Container, TemplatePath
+from webhook.model.fixes import Reselect
+from webhook.model.quantity import format_at_most
+from webhook.model.taints import Taint
+from webhook.workloads.pod.selectors import REQUIRED
+
+# A group's `size` is left out: fewer pods in a group would change how a model is divided.
+_COUNTS = (
+    *("parallelism", "replicas", "instances", "minAvailable"),
+    *("minReplicas", "maxReplicas", "minReplicaCount", "maxReplicaCount"),
+)
+# A near miss is corrected only in these, and never in a command or a variable.
+_NAMING = (
+    *("nodeSelector", "affinity", "tolerations", "resourceClaims"),
+    *("schedulerName", "runtimeClassName", "priorityClassName"),
+)
+_QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
+
+
+def _at(data: Any, *path: str | int) -> Any:
+    for key in path:
+        is_there = isinstance(data, dict) or (isinstance(data, list) and isinstance(key, int))
+        data = (data.get(key) if isinstance(data, dict) else data[key]) if is_there else None
+    return data
+
+
+def _spec(data: Object, template: TemplatePath) -> Object:
+    return _at(data, *template, "spec") or {}
+
+
+def _containers(spec: Object) -> list[Object]:
+    return [*(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
+
+
+def lower_counts(data: Object, template: TemplatePath, is_low_enough: Callable[[], bool]) -> None:
+    """Lower the counts around a template, the nearest first, and no further than it takes."""
+    for depth in range(len(template), 0, -1):
+        owner = _at(data, *template[:depth])
+        counts = {key: n for key in _COUNTS if type(n := _at(owner, key)) is int}
+        if not counts:
+            continue
+
+        def is_too_high(cap: int, owner: Object = owner, counts: Object = counts) -> bool:
+            owner.update({key: min(count, cap) for key, count in counts.items()})
+            return not is_low_enough()
+
+        caps = range(1, max(counts.values()) + 1)
+        if not is_too_high(max(1, bisect_right(caps, False, key=is_too_high))):
+            return
+
+
+def cap_count(data: Object, dotted: str, most: int) -> None:
+    *path, key = dotted.split(".")
+    if type(count := _at(data, *path, key)) is int:
+        _at(data, *path)[key] = min(count, most)
+
+
+def set_resources(
+    data: Object, template: TemplatePath, old: Sequence[Container], new: Sequence[Container]
+) -> None:
+    """Write the amounts that differ. The containers are in the order in which they were read."""
+    spec = _spec(data, template)
+    for entry, before, after in zip([*_containers(spec), spec], old, new, strict=False):
+        sides = (
+            ("requests", before.requests, after.requests),
+            ("limits", before.limits, after.limits),
+        )
+        for side, was, now in sides:
+            written = _at(entry, "resources", side) or {}
+            for name in (name for name in written if was.get(name) != now.get(name)):
+                figure = format_at_most(name, now[name])
+                is_number = type(written[name]) is int and figure.isdecimal()
+                written[name] = int(figure) if is_number else figure
+
+
+def tolerate(data: Object, template: TemplatePath, taints: Iterable[Taint]) -> None:
+    spec = _spec(data, template)
+    added = [taint.toleration().as_json() for taint in taints]
+    spec["tolerations"] = [*(spec.get("tolerations") or ()), *added]
+
+
+def rename(data: Object, template: TemplatePath, old: str, new: str) -> None:
+    def renamed(value: Any) -> Any:
+        if isinstance(value, dict):
+            return {renamed(key): renamed(part) for key, part in value.items()}
+        if isinstance(value, list):
+            return list(map(renamed, value))
+        return new if value == old else value
+
+    spec = _spec(data, template)
+    spec.update({key: renamed(spec[key]) for key in _NAMING if key in spec})
+    # A volume often has its claim's name, and the containers mount it by that.
+    parts = [(volume, "persistentVolumeClaim") for volume in spec.get("volumes") or ()]
+    parts += [(container, "resources") for container in _containers(spec)]
+    parts += [(_at(data, *path, "metadata", "labels"), _QUEUE_LABEL) for path in ((), template)]
+    for owner, key in (part for part in parts if _at(*part)):
+        owner[key] = renamed(owner[key])
+
+
+def reselect(data: Object, template: TemplatePath, fix: Reselect) -> None:
+    spec = _spec(data, template)
+    kept = {k: v for k, v in (spec.get("nodeSelector") or {}).items() if k not in fix.keys}
+    spec["nodeSelector"] = kept | dict(fix.selector)
+    (key, value), *_ = fix.selector
+    # A term with no expression matches no node, so the new label takes the old one's place.
+    for expression in (one for one in _required(spec) if one.get("key") in fix.keys):
+        expression.update(key=key, operator="In", values=[value])
+
+
+def _required(spec: Object) -> Iterator[Object]:
+    for term in _at(spec, "affinity", "nodeAffinity", REQUIRED, "nodeSelectorTerms") or ():
+        yield from _at(term, "matchExpressions") or ()
