@@ -33,7 +33,7 @@ $(DEMO)/ready: pyproject.toml requirements.txt requirements-demo.txt
 	$(DEMO)/bin/pip install --quiet --no-deps --editable .
 	touch $@
 
-demo: $(DEMO)/ready ## Send the examples to the real server, over TLS
+demo: $(DEMO)/ready ## Send the examples to the real server over TLS, and run explain and gpus
 	@$(DEMO)/bin/python -m tools.demo
 
 playground: $(READY) ## Start a local control plane with podfit registered

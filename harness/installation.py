@@ -73,17 +73,21 @@ class Installation:
         (container,) = deployment["spec"]["template"]["spec"]["containers"]
         return container["args"]
 
-    def launch_monitor(self, *more):
+    def launch_monitor(self, *more, **options):
         self.stop_monitor()
         kubeconfig = self.plane.account_kubeconfig(HOME, MONITOR)
         arguments = [*self._arguments_of(MONITOR), *more]
         self.monitor = Monitor(
-            self.plane.folder, arguments, kubeconfig=kubeconfig, env=self.monitor_environment
+            self.plane.folder,
+            arguments,
+            kubeconfig=kubeconfig,
+            env=self.monitor_environment,
+            **options,
         )
         return self.monitor
 
-    def start_monitor(self, *more):
-        return self.launch_monitor(*more).wait_ready()
+    def start_monitor(self, *more, **options):
+        return self.launch_monitor(*more, **options).wait_ready()
 
     def stop_monitor(self):
         if self.monitor:

@@ -376,7 +376,7 @@ spec:
               app.kubernetes.io/name: podfit
       containers:
         - name: podfit
-          image: "podfit:0.2.0"
+          image: "podfit:0.3.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false
@@ -462,7 +462,7 @@ spec:
             weight: 100
       containers:
         - name: monitor
-          image: "podfit:0.2.0"
+          image: "podfit:0.3.0"
           imagePullPolicy: IfNotPresent
           securityContext:
             allowPrivilegeEscalation: false

@@ -1,3 +1,3 @@
 """podfit: can these pods ever get a node?"""
 
-__version__ = "0.2.0"
+__version__ = "0.3.0"

@@ -63,7 +63,7 @@ def test_busy_means_no_new_node_and_no_room(subject, others, expected):
 def test_a_limit_with_room_for_a_node_is_not_busy():
     rules = policy(nap={"nvidia-l4": 6, "cpu": 1000, "memory": 10000})
     assert outcome(pod(gpus=2, select=L4), rules, [GPU_NODE, holder()]) == ""
-    assert "4 of the limit's 6 nvidia-l4" in message(pod(gpus=4), rules, [GPU_NODE, holder()])
+    assert "leaves only 2 of 6 nvidia-l4" in message(pod(gpus=4), rules, [GPU_NODE, holder()])
 
 
 def test_a_warning_names_other_namespaces_only_if_the_policy_says_so():

@@ -189,7 +189,7 @@ def test_a_family_s_own_gpu_type_needs_a_limit():
         return message(subject, policy(nap={"nvidia-l4": 8, **limits}))
 
     assert "4 nvidia-tesla-a100 or nvidia-a100-80gb, but no limit is set" in on("a2")
-    assert "the NAP limit is 2 nvidia-tesla-a100" in on("a2", **{"nvidia-tesla-a100": 2})
+    assert "(NAP) limit is 2 nvidia-tesla-a100" in on("a2", **{"nvidia-tesla-a100": 2})
     assert on("e2").startswith("no-matching-node")
 
 

@@ -65,8 +65,8 @@ def report(reader, *arguments):
 def test_audit_lists_what_people_applied_and_draws_the_limits(reader):
     done = reader("audit", "-A")
     assert done.returncode == 1
-    assert "lab: Job/huge\n  deny   gpu-limit: " in done.stdout
-    assert "lab: Pod/lonely\n  warn   pod-affinity: " in done.stdout
+    assert "  Job/huge in lab\n    deny   gpu-limit: " in done.stdout
+    assert done.stdout.count("pod-affinity: ") == 1
     assert "Pod/huge" not in done.stdout
     assert f"requested    {'█' * 20}  6 of 2  lab 6; over by 4" in done.stdout
     assert f"requested    {'█' * 15}{'░' * 5}  6 of 8  default 6" in done.stdout
@@ -102,7 +102,7 @@ def test_audit_shows_its_progress_only_on_a_terminal(plane):
 @pytest.mark.parametrize(
     ("target", "state", "words"),
     [
-        ("job/huge", "never", "✗ NAP: the pod requests 4 nvidia-l4, but the NAP limit is 2"),
+        ("job/huge", "never", "(NAP): the pod requests 4 nvidia-l4, but the NAP limit is 2"),
         ("deploy/busy", "unknown", "could run it, and podfit cannot tell why it still waits"),
         ("pod/cheap", "never", f"its pods lack a toleration for {SPOT}=true:NoSchedule"),
     ],

@@ -115,7 +115,7 @@ def test_each_top_level_owner_is_listed_once_with_its_cause(audit):
 
 def test_the_text_starts_with_what_is_stuck(audit):
     text = audit("-A").stdout
-    assert text.startswith("Stuck, the oldest first\n")
+    assert text.startswith("Stuck, the hopeless first\n")
     assert "  Job/train in speech: 2 pods without a node, for " in text
     assert "  Deployment/greedy in capped: 3 pods not created, for " in text
     assert text.endswith("; 5 stuck\n")

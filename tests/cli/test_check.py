@@ -42,8 +42,10 @@ def test_text_output_gives_the_file_the_line_and_the_fix(check, write):
     assert done.returncode == 1
     assert done.stdout == (
         "job.yaml:5: Job/train\n"
-        "  deny   gpu-limit: 3 nvidia-tesla-t4 need a 4-GPU node, but the NAP limit is 3. "
-        "Request at most 2, or ask an administrator to raise the limit to 4.\n"
+        "  deny   gpu-limit: 3 nvidia-tesla-t4 need a 4-GPU node, but the node auto-provisioning "
+        "(NAP) limit is 3. "
+        "Request at most 2, or ask an administrator to raise the limit to 4. It would run on "
+        "nvidia-l4 (24 GB; select cloud.google.com/gke-accelerator=nvidia-l4).\n"
         "  inject toleration for nvidia.com/gpu:NoSchedule\n\n"
         "1 workload: 1 denied, 0 with warnings\n"
     )

@@ -16,13 +16,15 @@ def test_a_file_gets_each_source_s_answer_and_then_the_fix(podfit):
     assert done.returncode == 1
     assert done.stdout.splitlines() == [
         "Job/train in default",
-        "  ✗ NAP: 3 nvidia-tesla-t4 need a 4-GPU node, but the NAP limit is 3",
+        "  ✗ node auto-provisioning (NAP): 3 nvidia-tesla-t4 need a 4-GPU node, but the NAP limit "
+        "is 3",
         "  ✗ pool batch: no node has cloud.google.com/gke-accelerator=nvidia-tesla-t4",
         "  ✗ pool web: no node has cloud.google.com/gke-accelerator=nvidia-tesla-t4",
         "",
         "Never: waiting will not give it a node.",
         "  fix    gpu-limit: 3 nvidia-tesla-t4 need a 4-GPU node, but the NAP limit is 3. "
-        "Request at most 2, or ask an administrator to raise the limit to 4.",
+        "Request at most 2, or ask an administrator to raise the limit to 4. It would run on "
+        "nvidia-l4 (24 GB; select cloud.google.com/gke-accelerator=nvidia-l4).",
     ]
 
 

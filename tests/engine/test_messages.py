@@ -2,7 +2,7 @@
 
 import pytest
 
-from harness.objects import L4, job, node, pod, policy, stateful_set
+from harness.objects import GPU, L4, family, job, node, node_pool, pod, policy, stateful_set
 from tests.support.judging import message, snapshot_of
 
 LIMITS = policy(nap={"nvidia-l4": 4, "nvidia-tesla-a100": 4})
@@ -29,7 +29,8 @@ def test_a_hint_says_which_of_two_missing_labels_it_is_for():
 
 def test_a_pod_that_names_no_gpu_type_is_not_said_to_request_one():
     assert message(pod(gpus=16), LIMITS).startswith(
-        "gpu-limit: the pod requests 16 nvidia.com/gpu, but the NAP limit is 4 nvidia-tesla-a100."
+        "gpu-limit: the pod requests 16 nvidia.com/gpu, but the node auto-provisioning (NAP) limit "
+        "is 4 nvidia-tesla-a100."
     )
     assert "need 5 nvidia.com/gpu" in message(stateful_set(5, gpus=1), policy(nap={"nvidia-l4": 4}))
 
@@ -84,3 +85,12 @@ def test_another_team_s_taint_points_to_the_selector_first(subject, advice):
 def test_a_namespace_entry_that_can_never_match_gets_a_warning(entries, warning):
     found = snapshot_of(policy(namespaces=[{"match": entry} for entry in entries])).policy.warnings
     assert [warning in text for text in found] == ([True] if warning else [])
+
+
+def test_several_limits_share_one_clause():
+    several = policy(nap={"nvidia-l4": 2, "nvidia-tesla-t4": 1})
+    text = message(stateful_set(5, gpus=1), several)
+    assert "(NAP) limit is 2 nvidia-l4 and 1 nvidia-tesla-t4, so only 3 can run" in text
+    pools = [node_pool(family("g6"), name=name, limits={GPU: 1}) for name in "ab"]
+    text = message(stateful_set(5, gpus=1), policy("eks"), pools)
+    assert f"the limits are 1 {GPU} for NodePool a and 1 {GPU} for NodePool b, so" in text

@@ -1,12 +1,14 @@
 """A problem carries its numbers, its fixes and the path of its template as data."""
 
+from unittest.mock import ANY
+
 import pytest
 
 from harness.objects import GPU, L4, T4, deployment, job, pod, policy, stateful_set, thing
 from tests.support.judging import verdict
 from tests.support.ml_objects import volcano
 from webhook.model.findings import Shortage
-from webhook.model.fixes import RaiseLimit, RequestAtMost, RunAtMost, Tolerate
+from webhook.model.fixes import Advice, RaiseLimit, RequestAtMost, RunAtMost, Tolerate
 from webhook.model.taints import Taint
 
 LIMITS = policy(nap={"nvidia-l4": 4, "nvidia-tesla-t4": 3})
@@ -19,13 +21,13 @@ TEMPLATE = ("spec", "template")
         (
             pod(select=T4, gpus=3),
             Shortage(GPU, 4000, 3000),
-            (RequestAtMost(((GPU, 2000),), "2"), RaiseLimit(to=4)),
+            (RequestAtMost(((GPU, 2000),), "2"), RaiseLimit(to=4, limit=ANY)),
             ((),),
         ),
         (
             stateful_set(6, select=L4, gpus=1),
             Shortage("pods", 6000, 4000),
-            (RunAtMost(4), RaiseLimit(to=6)),
+            (RunAtMost(4), RaiseLimit(to=6, limit=ANY)),
             (TEMPLATE,),
         ),
         (
@@ -37,7 +39,7 @@ TEMPLATE = ("spec", "template")
         (
             volcano(4),
             Shortage(GPU, 5000, 4000),
-            (RequestAtMost(((GPU, 4000),), "4", in_all=True), RaiseLimit()),
+            (Advice("run fewer pods"), Advice("request fewer GPUs"), RaiseLimit()),
             (("spec", "tasks", 0, "template"), ("spec", "tasks", 1, "template")),
         ),
     ],

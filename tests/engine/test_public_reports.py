@@ -61,7 +61,7 @@ def test_nap_s_cpu_limit_binds_a_hand_made_pool():
     """https://github.com/kubeflow/kubeflow/issues/3930"""
     rules = policy(nap={"cpu": 20}, pools=[{"name": "cheap", "capacity": {"cpu": 8}}])
     subject = stateful_set(3, select={"cloud.google.com/gke-nodepool": "cheap"}, limits={"cpu": 6})
-    assert "only 2 of 3 pods can run at once: the NAP limit is 20 CPUs" in message(subject, rules)
+    assert "(NAP) limit is 20 CPUs. Run at most 2" in message(subject, rules)
 
 
 def test_a_second_gpu_pod_must_wait_for_the_first():

@@ -275,7 +275,7 @@ def test_gpus_held_by_another_namespace(case):
     title, *lines = case.run("explain", "deploy/subject").stdout.splitlines()
     assert title.startswith(f"Deployment/subject in {case.namespace}: 2 pods without a node, for ")
     assert lines[:2] == [
-        "  ✗ NAP: the limit of 4 nvidia-l4 is reached",
+        "  ✗ node auto-provisioning (NAP): the limit of 4 nvidia-l4 is reached",
         f"  ✗ Node {case.namespace}-gpu: 0 of 4 GPUs free ({other}/Deployment/serve holds 4)",
     ]
 

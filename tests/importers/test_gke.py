@@ -61,7 +61,7 @@ def test_a_nap_file_becomes_a_config_map_that_check_takes(podfit, write):
     nap = write("nap.yaml", {"resourceLimits": [{"resourceType": "nvidia-l4", "maximum": 1}]})
     config_map = write("map.yaml", podfit("import", "--configmap", nap).stdout)
     done = podfit("check", "--policy", config_map, write("job.yaml", job(select=L4, gpus=2)))
-    assert "the NAP limit is 1" in done.stdout
+    assert "(NAP) limit is 1" in done.stdout
 
 
 @pytest.mark.parametrize(

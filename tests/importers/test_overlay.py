@@ -21,7 +21,6 @@ from webhook.runtime.state import State
 POOL = node_pool("l4", "g2-standard-8", 2, accelerators=gpus("nvidia-l4", 1))
 BEFORE = cluster({"nvidia-l4": 4}, POOL)
 FIXED = cluster(None, POOL | {"autoscaling": {}, "initialNodeCount": 1})
-NOW = datetime.now(UTC)
 
 
 def verdict(count, snapshot):
@@ -31,7 +30,9 @@ def verdict(count, snapshot):
 
 def synced(described, around=(), **written):
     found = snapshot_of(policy(**written), around)
-    return Snapshot(laid_over(found.policy, Reading(Answer(described, NOW))), found.inventory)
+    return Snapshot(
+        laid_over(found.policy, Reading(Answer(described, datetime.now(UTC)))), found.inventory
+    )
 
 
 def test_laying_over_gives_what_an_update_gives():
@@ -39,12 +40,12 @@ def test_laying_over_gives_what_an_update_gives():
     text = json.dumps(policy(nap={"nvidia-l4": 1}, pools=[{"name": "rack"}, own]))
     updated = update(text, read_cluster(json.dumps(BEFORE), "file", None)).policy
     written, expected = load_policy(text, "file"), load_policy(updated, "file")
-    found = laid_over(written, Reading(Answer(BEFORE, NOW)))
+    found = laid_over(written, Reading(Answer(BEFORE, datetime.now(UTC))))
     assert (found.nap, found.pools, found.digest) == (expected.nap, expected.pools, written.digest)
 
 
 def test_the_built_in_policy_gets_the_figures_and_still_only_warns():
-    found = laid_over(BUILT_IN, Reading(Answer(BEFORE, NOW)))
+    found = laid_over(BUILT_IN, Reading(Answer(BEFORE, datetime.now(UTC))))
     assert (found.nap.limits["nvidia-l4"], found.actions) == (4000, BUILT_IN.actions)
 
 
@@ -92,6 +93,6 @@ def test_a_replica_refuses_by_no_written_figure_before_a_reading_or_after_its_lo
     assert "has not yet read" in verdict(3, state.snapshot).findings[0].message
     state.use_cloud(Reading())
     assert not verdict(3, state.snapshot).allowed
-    for reading in (Reading(Answer(BEFORE, NOW)), Reading()):
+    for reading in (Reading(Answer(BEFORE, datetime.now(UTC))), Reading()):
         state.use_cloud(reading)
         assert [verdict(count, state.snapshot).allowed for count in (3, 5)] == [True, False]

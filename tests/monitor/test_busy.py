@@ -131,6 +131,9 @@ def test_a_reader_learns_why_it_waits_but_not_for_whom(full, plane, need):
     done = full.podfit("audit", "-n", "speech", "-o", "json", kubeconfig=kubeconfig)
     (gpus,) = json.loads(done.stdout)["gpus"]
     assert (gpus["limit"], gpus["running"], gpus["runningBy"]) == (4, 4, None)
+    done = full.podfit("gpus", "-n", "speech", "-o", "json", kubeconfig=kubeconfig)
+    (row,) = json.loads(done.stdout)["gpus"]
+    assert (row["selector"], row["mostPerPod"], row["free"], row["canAdd"]) == (L4, 4, 0, 0)
 
 
 def test_a_summary_that_is_stale_changed_or_missing_says_nothing(full, plane):

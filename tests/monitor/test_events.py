@@ -59,7 +59,7 @@ def test_an_event_gives_the_cause_the_numbers_and_the_fix(plane, namespace):
     plane.apply(pod(**TOO_MANY), flags=["-n", namespace])
     message = wait_told(plane, namespace, "Pod/subject gpu-limit")["message"]
     assert message.startswith("gpu-limit: 1 pod without a node: ")
-    assert "the NAP limit is 4. Request at most 4" in message
+    assert "(NAP) limit is 4. Request at most 4" in message
     assert message.endswith("Ask in #ml.")
 
 

@@ -8,6 +8,7 @@ from webhook.documents.field import Field
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import Context, judge
 from webhook.explain.context import context_of
+from webhook.explain.patches import Patcher
 from webhook.facts.bound_pods import read_bound_pod
 from webhook.facts.kinds import FACT_KINDS
 from webhook.policy.loader import load_policy
@@ -53,3 +54,10 @@ def message(*arguments, **options):
 
 def added(*arguments, **options):
     return [str(taint) for taint in verdict(*arguments, **options).injected]
+
+
+def patch_of(subject, policy, capacity=()):
+    workload, snapshot = workload_of(subject), snapshot_of(policy, capacity)
+    context = context_of([workload], complete=True)
+    patcher = Patcher(snapshot.kinds.traits(workload), "", snapshot, context)
+    return patcher.patch(subject, judge(workload, snapshot, context))

@@ -45,9 +45,12 @@ def assess(
     workload: ResolvedWorkload,
     snapshot: Snapshot,
     context: Context,
-    checks: Sequence[Check] = rules.CHECKS,
+    checks: Sequence[Check] = (),
 ) -> Assessment:
-    """Find the workload's problems, and the reasons why podfit cannot tell of more."""
+    """Find the workload's problems, and the reasons why podfit cannot tell of more.
+
+    It runs every rule, unless `checks` names some.
+    """
     if workload.unjudged:
         return Assessment([], [Unknown(workload.unjudged, workload.over_budget)])
     found = _run_checks(workload, snapshot, context, checks)
@@ -69,7 +72,7 @@ def _run_checks(
     unknown = list(map(Unknown, filter(None, (*workload.unknown_roles, context.outdated))))
     of_sources: list[Problem] = []
     own: list[Problem] = []
-    for check in checks:
+    for check in checks or rules.CHECKS:
         if (check.reads_facts and not has_facts) or (
             check.only_if_they_may_fit and cannot_fit(of_sources + own)
         ):

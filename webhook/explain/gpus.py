@@ -20,6 +20,7 @@ from webhook.explain.allowance import allowance
 from webhook.model.demand import Workload
 from webhook.model.findings import Problem, Rule
 from webhook.model.quantity import UNIT
+from webhook.model.resources import CPU, MEMORY
 from webhook.workloads.kinds import POD
 from webhook.workloads.reader import read_workload
 
@@ -50,13 +51,15 @@ def gpu_rows(snapshot: Snapshot, namespace: str, context: Context) -> list[GpuRo
 
 
 class _Probe:
-    """A pod that has an offer's selector, and asks for nothing but its GPUs."""
+    """A pod that has an offer's selector, and asks for next to nothing but its GPUs."""
 
     def __init__(self, offer: GpuOffer, namespace: str, idle: Snapshot, context: Context) -> None:
         self.offer, self._namespace, self._idle, self._context = offer, namespace, idle, context
 
     def workload(self, gpus: int) -> Workload:
-        container = {"name": "main", "resources": {"limits": {self.offer.resource: gpus}}}
+        # A quota may want every container to state its CPU and memory, and a real pod would.
+        limits = {self.offer.resource: gpus, CPU: "1m", MEMORY: "1Mi"}
+        container = {"name": "main", "resources": {"limits": limits}}
         spec = {
             "containers": [container],
             "nodeSelector": dict(self.offer.selector) if gpus else {},
@@ -87,7 +90,7 @@ class _Probe:
 
     @cached_property
     def most_per_pod(self) -> int:
-        # A quota may want every container to state its CPU, and a real pod would.
+        # What the pod gets even without GPUs, as under a LimitRange's minimum, is beside the point.
         of_any_pod = {problem.cause for problem in self._problems(0) if not problem.of_sources}
 
         def fits(gpus: int) -> bool:

@@ -7,7 +7,7 @@ from msgspec import Struct
 from msgspec.structs import replace
 
 from webhook.model.quantity import UNIT
-from webhook.model.resources import GPUS, is_extended
+from webhook.model.resources import CPU, GPUS, is_extended
 from webhook.model.taints import Taint
 from webhook.model.text import listing, sentence
 
@@ -56,8 +56,10 @@ class RequestAtMost(Fix, frozen=True):
 
     @property
     def without_figure(self) -> Fix:
-        is_of_gpus = GPUS.issuperset(name for name, _ in self.amounts)
-        return Advice("request fewer GPUs" if is_of_gpus else "request less")
+        names = ["CPU" if name == CPU else name for name, _ in self.amounts]
+        return Advice(
+            "request fewer GPUs" if GPUS.issuperset(names) else f"request less {listing(names)}"
+        )
 
     def further(self, share: float) -> Fix | None:
         # Fewer devices are a choice that people make. A fraction of the memory is not.

@@ -20,6 +20,7 @@ from tests.support.judging import message, outcome, verdict
 A100 = {ACCELERATOR: "nvidia-tesla-a100"}
 CLIENTS = "cloud.google.com/gke-max-shared-clients-per-gpu"
 PARTITION = "cloud.google.com/gke-gpu-partition-size"
+THE_LIMIT = "the node auto-provisioning (NAP) limit"
 LIMITS = {"nvidia-tesla-t4": 3, "nvidia-tesla-a100": 1, "nvidia-h200-141gb": 4, "nvidia-z9": 3}
 
 
@@ -180,22 +181,24 @@ def test_a_retired_type_is_named_once_with_or_without_limits():
     [
         (
             pod(select=T4, gpus=3),
-            "gpu-limit: 3 nvidia-tesla-t4 need a 4-GPU node, but the NAP limit is 3. "
+            f"gpu-limit: 3 nvidia-tesla-t4 need a 4-GPU node, but {THE_LIMIT} is 3. "
             "Request at most 2, or ask an administrator to raise the limit to 4.",
         ),
         (
             pod(select=T4, gpus=4),
-            "gpu-limit: the pod requests 4 nvidia-tesla-t4, but the NAP limit is 3. "
+            f"gpu-limit: the pod requests 4 nvidia-tesla-t4, but {THE_LIMIT} is 3. "
             "Request at most 2, or ask an administrator to raise the limit to 4.",
         ),
         (
             pod(select=A100, gpus=1, limits={"cpu": 20}),
-            "gpu-limit: 1 nvidia-tesla-a100 with 20 CPUs need a 2-GPU node, but the NAP limit is "
-            "1. Request less CPU or memory, or ask an administrator to raise the limit to 2.",
+            f"gpu-limit: 1 nvidia-tesla-a100 with 20 CPUs need a 2-GPU node, but {THE_LIMIT} is "
+            "1. Request at most 11.9 CPUs, or ask an administrator to raise the limit to 2. It "
+            "would run on nvidia-tesla-t4 (16 GB; select "
+            "cloud.google.com/gke-accelerator=nvidia-tesla-t4).",
         ),
         (
             stateful_set(3, select=T4, gpus=2),
-            "gpu-total: 3 pods need 6 nvidia-tesla-t4, but the NAP limit is 3 nvidia-tesla-t4, so "
+            f"gpu-total: 3 pods need 6 nvidia-tesla-t4, but {THE_LIMIT} is 3 nvidia-tesla-t4, so "
             "only 1 can run. Run at most 1, or ask an administrator to raise the limit to 6.",
         ),
     ],

@@ -114,5 +114,4 @@ def test_every_limit_that_is_used_up_is_named():
     limits = policy(nap={"nvidia-l4": 1, "cpu": 64})
     snapshot = snapshot_of(limits, [node("l4", L4, gpus=1, cpu=64), holder("l4")])
     (finding,) = judge(workload_of(job(select=L4, gpus=1)), snapshot).findings
-    assert "the limit of 1 nvidia-l4 is reached" in finding.message
-    assert "the limit of 64 CPUs is reached" in finding.message
+    assert "the limit of 64 CPUs and 1 nvidia-l4 is reached" in finding.message

@@ -76,7 +76,7 @@ def test_a_declared_pool_s_nodes_show_what_more_would_have_and_count_against_nap
     cluster = [*ONE_GPU, *RUNNING]
     assert said(stateful_set(6, **OWN), on_gke(6, pool), cluster) == "fits"
     assert said(stateful_set(7, **OWN), on_gke(6, pool), cluster) == "warn partial-fit"
-    assert "NAP limit is 6 nvidia-l4" in message(stateful_set(7, **OWN), on_gke(6, pool), cluster)
+    assert "limit is 6 nvidia-l4" in message(stateful_set(7, **OWN), on_gke(6, pool), cluster)
     larger = [*CLASSES, *RUNNING, claim_template(request(1, at_least("24Gi")))]
     assert said(pod(**OWN), on_gke(6, pool), larger) == NO_MATCH
 

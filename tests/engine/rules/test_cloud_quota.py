@@ -114,7 +114,7 @@ def test_a_denial_names_the_policy_only_if_that_has_figures():
         assert not found.allowed
         return found.findings[0].message
 
-    words = "NAP's limits are from podfit's policy, which `podfit import --update` renews. Ask us."
+    words = "NAP are from podfit's policy, which `podfit import --update` renews. Ask us."
     assert denial(pods(1, each=8), policy(nap={"nvidia-l4": 4}, help="Ask us.")).endswith(words)
     limited = [karpenter_pool(limits={"nvidia.com/gpu": 1}), node()]
     assert "policy" not in denial(pods(1, {}, 8), policy("eks"), limited)

@@ -43,7 +43,7 @@ def synced(installation, stand_in):
     stand_in.answers = {"cluster": LIMITED, "region": PLENTY}
     installation.set_policy(policy())
     wait_for_a_reading(installation)
-    wait_until(lambda: "the NAP limit is 4" in refusal(installation), "GKE's limit")
+    wait_until(lambda: "(NAP) limit is 4" in refusal(installation), "GKE's limit")
     return installation
 
 
@@ -76,7 +76,7 @@ def doctor(installation):
 
 def test_a_raised_limit_and_a_new_pool_count_and_the_policy_is_never_written(synced, stand_in):
     before, started = synced.plane.call("GET", CONFIG_MAP), time.time()
-    assert "NAP's limits and the pools were read from GKE at 20" in refusal(synced)
+    assert "The limits of NAP and the pools were read from GKE at 20" in refusal(synced)
     assert refusal(synced, 2, A100)
     stand_in.answers["cluster"] = cluster({"nvidia-l4": 8})
     wait_until(lambda: not refusal(synced), "the raised limit")
@@ -96,20 +96,20 @@ def test_what_is_written_by_hand_still_applies(synced):
     rack = {"name": "rack", "labels": A100, "capacity": {"nvidia.com/gpu": 2}, "maxNodes": 1}
     spared = {"namespace": "default", "name": "spared", "until": "2999-01-01", "reason": "a trial"}
     synced.set_policy(policy(nap={"nvidia-l4": 64}, pools=[rack], exceptions=[spared]))
-    assert "the NAP limit is 4" in refusal(synced)
+    assert "(NAP) limit is 4" in refusal(synced)
     assert "apart from rack in podfit's policy" in refusal(synced)
     assert not refusal(synced, 2, A100)
     assert not refusal(synced, name="spared")
     synced.set_policy(policy(actions={"gpu-limit": "warn"}))
-    assert "the NAP limit is 4" in ask(synced).warnings
+    assert "(NAP) limit is 4" in ask(synced).warnings
 
 
 def test_the_commands_use_the_same_figures(synced, plane, write):
     manifest = write("job.yaml", job(select=L4, gpus=8))
     for more in ([], ["--policy", write("p.yaml", policy()), "--kubeconfig", plane.kubeconfig]):
-        assert "the NAP limit is 4" in synced.podfit("explain", manifest, *more).stdout
+        assert "(NAP) limit is 4" in synced.podfit("explain", manifest, *more).stdout
     published = write("cloud.json", json.dumps(plane.call("GET", CLOUD)))
-    assert "the NAP limit is 4" in synced.podfit("check", "--policy", published, manifest).stdout
+    assert "(NAP) limit is 4" in synced.podfit("check", "--policy", published, manifest).stdout
     may_read = ["auth", "can-i", "get", "configmap/podfit-cloud", "-n", HOME]
     assert plane.kubectl(*may_read, "--as=someone", "--as-group=team").stdout == "yes\n"
 
@@ -149,7 +149,7 @@ FAILURES = {
 def test_a_failure_keeps_the_last_figures_and_shows(synced, stand_in, name):
     stand_in.answers["cluster"], cause = FAILURES[name]
     wait_until(lambda: synced.monitor.metric("podfit_cloud_up", source="cluster") == 0)
-    assert "the NAP limit is 4" in refusal(synced)
+    assert "(NAP) limit is 4" in refusal(synced)
     code, report = doctor(synced)
     (fault,) = report["faults"]
     assert (code, fault["cause"]) == (1, "cloud sync")
@@ -181,7 +181,7 @@ def test_old_figures_refuse_nothing_after_every_process_has_restarted(synced, st
     wait_until(lambda: "503" in reading(synced)["cluster"].get("fault", ""))
     reply = ask(synced)
     assert reply.status == 201
-    assert "the NAP limit is 4" in reply.warnings
+    assert "(NAP) limit is 4" in reply.warnings
     assert "GKE has not confirmed its limits for over ten minutes" in reply.warnings
     assert "capacity denials only warn" in doctor(synced)[1]["faults"][0]["detail"]
     for count in (1, 8):
@@ -198,8 +198,8 @@ def test_if_it_was_never_read_the_policy_stands_alone(synced, stand_in):
     synced.set_policy(policy(nap={"nvidia-l4": 2}))
     synced.start_monitor(QUICKLY)
     wait_until(lambda: synced.plane.request("GET", CLOUD).status == 200)
-    assert "the NAP limit is 2" in refusal(synced)
-    assert "NAP's limits are from podfit's policy" in refusal(synced)
+    assert "(NAP) limit is 2" in refusal(synced)
+    assert "The limits of NAP are from podfit's policy" in refusal(synced)
     assert "never read" in doctor(synced)[1]["faults"][0]["detail"]
 
 

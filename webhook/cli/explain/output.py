@@ -79,4 +79,4 @@ def _print_sources(explanation: Explanation) -> None:
         for source, fit, reasons in fits:
             good = None if fit is Fit.UNKNOWN else fit is Fit.FITS
             text = f"{source}: {'; '.join(reasons)}" if reasons else source
-            terminal.mark(good, spelled_out(text), indent=4 if role else 2)
+            terminal.mark(good, spelled_out(text) if reasons else text, indent=4 if role else 2)

@@ -6,6 +6,7 @@ from msgspec.structs import replace
 
 from webhook.capacity.source import Limit
 from webhook.engine.advice.trials import Trials
+from webhook.engine.fit.reasons import at_most
 from webhook.model.budget import attempt, steps_left
 from webhook.model.findings import Problem
 from webhook.model.fixes import Fix, RaiseLimit, RequestAtMost, RunAtMost
@@ -59,10 +60,9 @@ def _judged(fix: Fix, problem: Problem, trials: Trials) -> _Judged:
 def _next(fix: Fix, obstacle: Problem) -> Fix | None:
     for other in obstacle.fixes:
         match fix, other:
-            case RequestAtMost(), RequestAtMost() if (
-                dict(fix.amounts).keys() == dict(other.amounts).keys()
-            ):
-                return other
+            case RequestAtMost(), RequestAtMost():
+                both = dict(fix.amounts) | dict(other.amounts)
+                return other if len(both) == len(other.amounts) else at_most(both)
             case RaiseLimit(limit=Limit() as own), RaiseLimit(limit=Limit() as raised) if other.to:
                 is_same = replace(raised, maximum=own.maximum) == own
                 return replace(other, limit=own) if is_same else None

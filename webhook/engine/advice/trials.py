@@ -13,7 +13,7 @@ from webhook.engine.resolve.resolved import ResolvedWorkload
 from webhook.engine.resolve.workload import resolve
 from webhook.engine.snapshot import Snapshot
 from webhook.model.budget import OverBudgetError
-from webhook.model.findings import Action, Problem, Rule
+from webhook.model.findings import Action, Outlook, Problem, Rule
 from webhook.model.fixes import Fix, RaiseLimit, RunAtMost
 from webhook.model.quantity import UNIT
 
@@ -43,20 +43,28 @@ class Trials:
 
     def run(self, problem: Problem, fix: Fix, *, now: bool = False) -> Outcome | None:
         """Judge it with the fix made. With `now`, what is in use at the moment counts too."""
+        if isinstance(fix, RaiseLimit) and fix.limit is None:
+            # No source has this limit, such as the cloud's quota, so only its own rule goes by it.
+            return Outcome(self._left(self.problems, problem, now, but=problem), is_known=False)
         if (prepared := self.prepare(problem, fix)) is None:
             return None
         found = assess(*prepared, self.context, rules.CHECKS if now else rules.LASTING)
         if found.is_over_budget:
             raise OverBudgetError
-        left = [
+        return Outcome(self._left(found.problems, problem, now), not found.unknown)
+
+    def _left(
+        self, found: Sequence[Problem], mended: Problem, now: bool, but: Problem | None = None
+    ) -> list[Problem]:
+        return [
             other
-            for other in found.problems
-            if self.is_heeded(other)
+            for other in found
+            if other is not but
+            and self.is_heeded(other)
             and other.rule is not Rule.ROLLOUT_STALL
-            and (now or not other.is_passing)
-            and not self._is_another_role_s(other, problem)
+            and (now or other.outlook is not Outlook.WAITING)
+            and not self._is_another_role_s(other, mended)
         ]
-        return Outcome(left, not found.unknown)
 
     def is_heeded(self, problem: Problem) -> bool:
         local = self.snapshot.policy_in(self.workload.ref.namespace)

@@ -1,6 +1,6 @@
 """The messages for a pod that can never run. Each gives the cause, the numbers and the fix."""
 
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
 from webhook.capacity.source import Limit, Mismatch, MissingLimit, NodeType, SourceResult
@@ -103,7 +103,14 @@ def _over_limit(
     if most_on(within) >= asked:
         sizes = {name: pod.requests[name] for name in (CPU, MEMORY) if name in pod.requests}
         cause = f"{what} with {listing(phrases.amounts(sizes))} need {_node_of(needed)}"
-        fixes.append(Advice("request less CPU or memory"))
+        holding = (t.allocatable for t in within if t.allocatable.get(resource, asked) >= asked)
+        room = max(
+            holding, key=lambda own: min((own.get(n, x) / x for n, x in sizes.items()), default=1)
+        )
+        less = {
+            name: room[name] for name, amount in sizes.items() if room.get(name, amount) < amount
+        }
+        fixes.append(at_most(less) if less else Advice("request less CPU or memory"))
     elif needed is None or needed * UNIT * over.shares == asked:
         cause = f"the pod requests {what}"
     else:
@@ -114,6 +121,12 @@ def _over_limit(
         fixes.append(RaiseLimit(to=needed, limit=limit))
     counted = "" if name == phrases.counted(limit) else f" {limit.gpu_type}"
     return f"{cause}, but {limit.title} is {maximum}{counted}", fixes
+
+
+def at_most(amounts: Mapping[str, int]) -> RequestAtMost:
+    """Make the fix, with amounts that are rounded down to what a message can spell."""
+    spelled = {name: parse_quantity(format_at_most(name, n)) for name, n in amounts.items()}
+    return RequestAtMost(tuple(spelled.items()), listing(phrases.amounts(spelled)))
 
 
 def _node_of(cards: int | None) -> str:
@@ -187,7 +200,7 @@ def too_large(pod: Pod, node_types: Sequence[NodeType]) -> Problem:
     return Problem.of(
         Rule.TOO_LARGE,
         cause.rstrip(),
-        RequestAtMost(tuple(amounts.items()), listing(phrases.amounts(amounts))),
+        at_most(amounts),
         _LARGER,
         shortages=tuple(Shortage(name, pod.requests[name], amounts[name]) for name in short),
     )
