@@ -14,8 +14,9 @@ from harness.programs import MissingProgramError, program
 
 _GUIDE = """
 podfit is installed from manifests/install.yaml, with the examples' policy. There is one ordinary
-and one tainted spot Node. Pods are bound but never started. Nothing collects garbage, so delete
-a workload's pods yourself, with --force.
+and one tainted spot Node. Pods are bound but never started. No autoscaler runs, so a GPU pod that
+podfit admits stays Pending. Nothing collects garbage, so delete a workload's pods yourself, with
+--force.
 In another terminal, in this folder:
 
   export KUBECONFIG={kubeconfig}
@@ -26,6 +27,7 @@ In another terminal, in this folder:
   kubectl apply -f manifests/examples/custom-label-job.yaml
   kubectl events --for job/embed    # the monitor's, after a few seconds
   podfit explain job/embed
+  podfit gpus
   podfit audit
   kubectl -n podfit-system edit configmap podfit-policy
 

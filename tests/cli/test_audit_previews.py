@@ -66,6 +66,16 @@ def test_objects_are_laid_over_the_cluster_s(audit, write):
     assert at_risk(more) == {}
 
 
+def test_a_workload_that_is_short_already_is_at_risk_of_getting_fewer_still(cluster, audit):
+    short = job("short", spec={"parallelism": 5, "suspend": True}, select=L4, gpus=1)
+    cluster.apply(short)
+    try:
+        assert "short" not in at_risk(audit(ON_GKE, "-o", "json"))
+        assert "short" in at_risk(audit(policy(nap={"nvidia-l4": 2}), "-o", "json"))
+    finally:
+        cluster.kubectl("delete", "job", "short")
+
+
 def test_without_the_last_autoscaler_only_the_other_nodes_stay(audit):
     found = at_risk(audit(policy("eks"), "--without", "nodepool/gpu", "-o", "json"))
     assert found["on-a10g"] == "no-matching-node"

@@ -71,6 +71,31 @@ def gpus(podfit, write):
             [node("a", {"nvidia.com/gpu.product": "NVIDIA-L40S"}, gpus=3), node("cpu")],
             {"NVIDIA-L40S": (3, 0)},
         ),
+        (
+            policy(nap={"nvidia-l4": 8}, pools=[pool("g2-standard-24", minNodes=1)]),
+            [],
+            {"nvidia-l4": (8, 6)},
+        ),
+        (
+            policy("eks", pools=[pool("g5.xlarge", name="small"), pool("g5.12xlarge")]),
+            [],
+            {"a10g": (4, 12)},
+        ),
+        (
+            policy("eks"),
+            [node_pool(family("g4ad"), limits={"cpu": 64})],
+            {"radeon-pro-v520": (4, 16)},
+        ),
+        (
+            LIMITS,
+            [node("a", {**L4, "cloud.google.com/gke-nodepool": "nap-g2"}, gpus=4)],
+            {"nvidia-l4": (4, 2), "nvidia-tesla-t4": (2, 3)},
+        ),
+        (
+            policy(nap={"nvidia-l4": 8}),
+            [thing("v1", "LimitRange", {"limits": [{"type": "Container", "min": {GPU: 2}}]})],
+            {"nvidia-l4": (8, 8)},
+        ),
         (LIMITS, [node("a", L4, gpus=8)], {"nvidia-l4": (8, 0), "nvidia-tesla-t4": (2, 3)}),
     ],
 )
@@ -78,9 +103,12 @@ def test_each_row_agrees_with_the_webhook(gpus, rules, capacity, expected):
     rows = gpus(rules, capacity)
     assert {name: (row["mostPerPod"], row["canAdd"]) for name, row in rows.items()} == expected
     for row in rows.values():
-        most = pod(select=row["selector"], gpus=row["mostPerPod"])
+        most, more = (
+            pod(select=row["selector"], limits={row["resource"]: row["mostPerPod"] + n})
+            for n in (0, 1)
+        )
         assert outcome(most, rules, capacity) == ""
-        assert outcome(pod(select=row["selector"], gpus=row["mostPerPod"] + 1), rules, capacity)
+        assert outcome(more, rules, capacity)
 
 
 def test_what_is_free_is_known_only_from_the_pods(gpus):

@@ -19,11 +19,12 @@ from harness.objects import (
     template,
     thing,
 )
-from tests.support.judging import patch_of
+from tests.support.judging import message, patch_of
 
 LIMITS = policy(nap={"nvidia-l4": 4}, schedulers=["volcano"])
 ONE = {"select": L4, "gpus": 1}
 POOL = {"name": "a", "labels": {"tier": "general"}, "taints": ["team=a:NoSchedule"]}
+WEB = {"name": "web", "labels": {"tier": "web"}}
 TOLERATION = {"key": "team", "operator": "Equal", "value": "a", "effect": "NoSchedule"}
 
 
@@ -50,6 +51,20 @@ def gang(count):
     return thing("batch.volcano.sh/v1alpha1", "Job", spec)
 
 
+def job_set(replicas):
+    each = {"spec": {"parallelism": 2, "completions": 2, "template": template(**ONE)}}
+    spec = {"replicatedJobs": [{"name": "a", "replicas": replicas, "template": each}]}
+    return thing("jobset.x-k8s.io/v1alpha2", "JobSet", spec)
+
+
+def elastic(least, most):
+    spec = {
+        "elasticPolicy": {"minReplicas": least, "maxReplicas": most},
+        "pytorchReplicaSpecs": {"Worker": {"replicas": most, "template": template(**ONE)}},
+    }
+    return thing("kubeflow.org/v1", "PyTorchJob", spec)
+
+
 def with_sidecar(cpus):
     both = {"requests": {"cpu": cpus}, "limits": {"cpu": cpus, "memory": "1Gi"}}
     return pod(containers=[container("proxy", {"cpu": 1}), container(resources=both)])
@@ -68,6 +83,10 @@ def with_sidecar(cpus):
         (ray(6, 10), ray(4, 4)),
         (groups(3), groups(1)),
         (gang(6), gang(4)),
+        (job_set(4), job_set(2)),
+        (elastic(6, 8), elastic(4, 4)),
+        (elastic(2, 8), elastic(2, 4)),
+        (pod(select={ACCELERATOR: "nvidia-tesla-l4"}, gpus=1), pod(**ONE)),
         (pod(select={ACCELERATOR: "nvidia-l-4"}, gpus=1), pod(**ONE)),
         (pod(select={"cloud.google.com/gke-acelerator": "nvidia-l4"}, gpus=1), pod(**ONE)),
         (pod(select=L4, limits={f"{GPU}s": 1}), pod(**ONE)),
@@ -81,11 +100,86 @@ def test_a_patch_changes_what_its_author_would(subject, mended):
     assert jsonpatch.apply_patch(subject, patch_of(subject, LIMITS)) == mended
 
 
-def test_a_request_is_taken_from_the_largest_container():
-    subject, rules = with_sidecar("10"), policy(fixedNodes=True)
-    assert jsonpatch.apply_patch(subject, patch_of(subject, rules, [node(cpu=8)])) == with_sidecar(
-        "7"
+def pair(first, second, resource="memory"):
+    return pod(containers=[container("a", {resource: first}), container("b", {resource: second})])
+
+
+def at_pod_level(cpus):
+    own = {"requests": {"cpu": 1}, "limits": {"cpu": cpus}}
+    whole = {"requests": {"cpu": cpus}, "limits": {"cpu": cpus}}
+    return pod(resources=whole, containers=[container(resources=own)])
+
+
+@pytest.mark.parametrize(
+    ("subject", "mended"),
+    [
+        (with_sidecar("10"), with_sidecar("7")),
+        (pair("16Gi", "15Gi"), pair("7.5Gi", "7.5Gi")),
+        (pair(4, 4, GPU), pair(1, 1, GPU)),
+        (at_pod_level(10), at_pod_level(8)),
+        # The API server warns of a figure that is no whole number of bytes, such as 15.03Gi.
+        (pod(limits={"memory": "20Gi"}), pod(limits={"memory": "15Gi"})),
+    ],
+)
+def test_a_request_is_taken_from_the_largest_containers(subject, mended):
+    patch = patch_of(subject, policy(fixedNodes=True), [node(cpu=8, memory="15400Mi", gpus=3)])
+    assert jsonpatch.apply_patch(subject, patch) == mended
+
+
+@pytest.mark.parametrize(("given", "mended"), [((6, 1), (4, 1)), ((1, 8), (1, 4))])
+def test_a_train_job_is_mended_in_its_own_fields(given, mended):
+    def made(nodes, gpus):
+        trainer = {"numNodes": nodes, "resourcesPerNode": {"limits": {GPU: gpus}}}
+        return thing(version, "TrainJob", {"runtimeRef": {"name": "torch"}, "trainer": trainer})
+
+    version = "trainer.kubeflow.org/v1alpha1"
+    each = {
+        "metadata": {"labels": {"trainer.kubeflow.org/trainjob-ancestor-step": "trainer"}},
+        "spec": {"template": template(select=L4, containers=[container("node")])},
+    }
+    jobs = {"replicatedJobs": [{"name": "node", "template": each}]}
+    spec = {"mlPolicy": {"numNodes": 1, "torch": {}}, "template": {"spec": jobs}}
+    patch = patch_of(
+        made(*given), LIMITS, [thing(version, "ClusterTrainingRuntime", spec, "torch")]
     )
+    assert jsonpatch.apply_patch(made(*given), patch) == made(*mended)
+
+
+@pytest.mark.parametrize(
+    ("given", "there", "is_patched"),
+    [
+        ("genral", "general", True),
+        ("wbe", "web", True),
+        ("High_Mem", "high-mem", True),
+        ("team-a", "team-b", False),
+        ("arm64", "amd64", False),
+        ("us-east-1a", "us-west-1a", False),
+        ("h100", "a100", False),
+        ("l40", "l40s", False),
+        ("data-2", "data-1", False),
+    ],
+)
+def test_only_a_slip_is_corrected_and_never_another_name(given, there, is_patched):
+    subject = pod(select={"tier": given})
+    rules = policy("none", pools=[{"name": "a", "labels": {"tier": there}}])
+    assert f"Did you mean {there}?" in message(subject, rules)
+    mended = [{"op": "replace", "path": "/spec/nodeSelector/tier", "value": there}]
+    assert patch_of(subject, rules) == (mended if is_patched else None)
+
+
+def test_a_slip_is_corrected_for_its_own_label_alone():
+    def made(tier):
+        return pod(require=[[("tier", "In", tier), ("other", "NotIn", "genral")]])
+
+    rules = policy("none", pools=[{"name": "a", "labels": {"tier": "general"}}])
+    assert jsonpatch.apply_patch(made("genral"), patch_of(made("genral"), rules)) == made("general")
+
+
+def test_a_slip_in_a_pool_s_label_is_not_made_a_pool_of_its_own():
+    subject, rules = pod(select={"tier": "webb"}), {**LIMITS, "pools": [WEB]}
+    assert "Did you mean web? " in message(subject, rules)
+    assert jsonpatch.apply_patch(subject, patch_of(subject, rules)) == pod(select=WEB["labels"])
+    assert "Did you mean" not in message(pod(select={"tier": "batch"}), rules)
 
 
 def test_two_faults_are_mended_together_and_other_text_is_left_alone():
@@ -98,6 +192,8 @@ def test_two_faults_are_mended_together_and_other_text_is_left_alone():
 
 def test_there_is_none_for_what_its_author_cannot_mend_so():
     assert patch_of(pod(select={ACCELERATOR: "nvidia-tesla-t4"}, gpus=1), LIMITS) is None
+    other_model = pod(select={ACCELERATOR: "nvidia-tesla-a10"}, gpus=1)
+    assert patch_of(other_model, policy(nap={"nvidia-tesla-a100": 4})) is None
     # The taint is another team's, and it is the selector that leads there.
     rules = policy("none", pools=[POOL, {"name": "b"}])
     assert patch_of(pod(select={"tier": "general"}), rules) is None

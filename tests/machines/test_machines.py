@@ -122,8 +122,8 @@ G5 = [node_pool((TYPE, "In", "g5.xlarge"), nodeClassRef=CLASS_REF)]
 
 
 def test_the_figure_in_the_message_fits():
-    assert "Request at most 13.83Gi of memory" in message(pod(limits={"memory": "20Gi"}), EKS, G5)
-    assert outcome(pod(limits={"memory": "13.83Gi"}), EKS, G5) == ""
+    assert "Request at most 13.75Gi of memory" in message(pod(limits={"memory": "20Gi"}), EKS, G5)
+    assert outcome(pod(limits={"memory": "13.75Gi"}), EKS, G5) == ""
 
 
 def test_an_estimate_only_warns_and_a_machine_s_raw_size_may_deny():

@@ -11,11 +11,11 @@ from webhook.capacity.karpenter.machines import gpu_labels_of
 from webhook.capacity.karpenter.reader import on_cloud
 from webhook.capacity.nodes.device_signs import machine_of, suspected_devices
 from webhook.machines.gce_accelerators import GPU_TYPES, is_gpu_type
-from webhook.machines.gpu_models import memory_of, model_in
+from webhook.machines.gpu_models import is_same_gpu, memory_of, model_in
 from webhook.model import labels
 from webhook.model.label_index import chosen
 from webhook.model.requirements import Term
-from webhook.model.resources import GPUS, NVIDIA_GPU
+from webhook.model.resources import AMD_GPU, GPUS, NVIDIA_GPU
 from webhook.policy.policy import Policy
 from webhook.policy.providers import PROVIDERS
 
@@ -29,7 +29,8 @@ _OWN_NAMES = (
     labels.AZURE_GPU_NAME,
 )
 _OTHER_NAMES = (labels.NVIDIA_PRODUCT, "k8s.amazonaws.com/accelerator")
-_POOL_LABELS = (labels.KARPENTER_NODE_POOL, *PROVIDERS["none"].pool_labels)
+POOL_LABELS = (labels.KARPENTER_NODE_POOL, *PROVIDERS["none"].pool_labels)
+_MAKERS = {"nvidia": NVIDIA_GPU, "amd": AMD_GPU}
 # A pod chooses its GPU type by one of these.
 TYPE_LABELS = labels.GPU_TYPE_LABELS.union(_OTHER_NAMES, [labels.GKE_MACHINE_FAMILY])
 
@@ -47,8 +48,7 @@ class GpuOffer(NamedTuple):
 
     def is_named_by(self, value: str) -> bool:
         """Tell whether a label's value means this model, in another platform's spelling."""
-        is_of_model = model_in(value) and model_in(value) == model_in(self.type)
-        return bool(is_of_model) and memory_of(value) == self.memory
+        return is_same_gpu(value, self.type)
 
 
 def memory_named(value: str) -> int | None:
@@ -65,6 +65,14 @@ def gpu_offers(policy: Policy, inventory: Inventory) -> list[GpuOffer]:
     return list(dict.fromkeys(offer for _, offer in sorted(ranked)))
 
 
+def has_same_offers(one: Inventory, other: Inventory) -> bool:
+    return (
+        one.fleet is other.fleet
+        and one.node_pools == other.node_pools
+        and one.compute_classes == other.compute_classes
+    )
+
+
 def _offers_on(
     own: Mapping[str, str], resource: str, keys: set[str]
 ) -> Iterator[tuple[tuple[int, int], GpuOffer]]:
@@ -72,7 +80,7 @@ def _offers_on(
     name = next((named[key] for key in (*_OWN_NAMES, *_OTHER_NAMES) if key in named), resource)
     # A pool's name is the last resort, since a pool may have several types.
     usable = [key for key in (*_OWN_NAMES, *_OTHER_NAMES, labels.INSTANCE_TYPE) if key in own]
-    usable = usable or [key for key in _POOL_LABELS if key in own][:1]
+    usable = usable or [key for key in POOL_LABELS if key in own][:1]
     more = {key: own[key] for key in sorted(keys - {labels.GKE_GPU}) if key in own}
     for selector in [{key: own[key]} for key in usable] or [{}]:
         rank = [*_OWN_NAMES, *_OTHER_NAMES, *selector, ""].index(next(iter(selector), ""))
@@ -100,7 +108,8 @@ def _of_autoscalers(policy: Policy, inventory: Inventory) -> Iterator[tuple[dict
                 )
     for pool in (on_cloud(pool, policy.provider.name) for pool in inventory.node_pools):
         fixed = _fixed(pool.requirements)
-        yield from ((fixed | own, NVIDIA_GPU) for own in gpu_labels_of(pool))
+        for maker, resource in _MAKERS.items():
+            yield from ((fixed | own, resource) for own in gpu_labels_of(pool, maker))
 
 
 def _of_pools(policy: Policy) -> Iterator[tuple[dict[str, str], str]]:
@@ -119,7 +128,7 @@ def _of_nodes(inventory: Inventory, keys: set[str]) -> Iterator[tuple[dict[str, 
         return
     resources = [GPUS & {*dict(shape.allocatable), *shape.uncounted} for shape in fleet.shapes]
     found = fleet.mask_of(list(map(bool, resources)), ())
-    wanted = {*keys, *_OWN_NAMES, *_OTHER_NAMES, labels.INSTANCE_TYPE, *_POOL_LABELS}
+    wanted = {*keys, *_OWN_NAMES, *_OTHER_NAMES, labels.INSTANCE_TYPE, *POOL_LABELS}
     there = sorted(wanted.intersection(fleet.index.keys))
     columns = (chosen(fleet.index.column(key), found) for key in there)
     for (shape, *values), *_ in fleet.rows(found, *columns):

@@ -49,6 +49,8 @@ class MissingLimit(Struct, frozen=True):
     autoscaler: str
     # The real type that the name looks like a misspelling of.
     meant: str | None = None
+    # True if both names are of one model, and differ only in how they spell it.
+    is_same_gpu: bool = False
 
 
 class Limit(Struct, frozen=True, cache_hash=True):

@@ -52,7 +52,7 @@ def without(listings: Listings, subject: str, namespace: str) -> Listings:
     listing, key = listings[kind], (namespace if kind.namespaced else "", name)
     kept = [fact for fact in listing.objects if fact[1:3] != key]
     if len(kept) == len(listing.objects):
-        where = f" in {namespace}" if kind.namespaced else ""
+        where = f" in {namespace}; name another namespace with -n" if kind.namespaced else ""
         lack = "podfit could not read the" if listing.has_failed else "there is no"
         raise InputError(f"{lack} {kind.name} {name}{where}")
     return {**listings, kind: listing._replace(objects=kept)}

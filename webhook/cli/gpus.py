@@ -105,4 +105,5 @@ def _print_table(rows: Sequence[GpuRow], namespace: str) -> None:
 def _tell_of_gaps(snapshot: Snapshot) -> None:
     if not snapshot.judges_capacity:
         advice = "give the policy `pools`, `nap` or `fixedNodes`, or pass NodePools with --capacity"
+        advice = "pass the Nodes with --capacity" if snapshot.policy.fixed_nodes else advice
         terminal.notice(f"warning: podfit does not know which nodes can be added; {advice}")

@@ -8,7 +8,7 @@ from functools import cache, cached_property, lru_cache
 from msgspec import structs
 
 from webhook.capacity.cache import CachedSource, Relimited, SourceResults
-from webhook.capacity.gpu_offers import GpuOffer, gpu_offers
+from webhook.capacity.gpu_offers import GpuOffer, gpu_offers, has_same_offers
 from webhook.capacity.inventory import Inventory, build_sources, is_described
 from webhook.capacity.source import Limit, NodeType
 from webhook.capacity.usage.occupancy import Occupancy, shape_of
@@ -46,6 +46,10 @@ class Snapshot:
         )
         is_same = earlier and earlier.policy is policy
         self.injector: Injector = earlier.injector if earlier and is_same else Injector(policy)
+        is_unchanged = earlier and is_same and has_same_offers(earlier.inventory, self.inventory)
+        self._gpu_offers: Sequence[GpuOffer] | None = (
+            earlier._gpu_offers if earlier and is_unchanged else None
+        )
         labels = self.inventory.namespace_labels
         self.policy_in = lru_cache(512)(lambda name: policy.for_namespace(name, labels.get(name)))
 
@@ -90,10 +94,12 @@ class Snapshot:
     def with_bound_pods(self, bound_pods: Sequence[BoundPod]) -> "Snapshot":
         return Snapshot(self.policy, replace(self.inventory, holders=bound_pods), self.kinds, self)
 
-    @cached_property
+    @property
     def gpu_offers(self) -> Sequence[GpuOffer]:
-        with Budget(ENDLESS):
-            return gpu_offers(self.policy, self.inventory)
+        if self._gpu_offers is None:
+            with Budget(ENDLESS):
+                self._gpu_offers = gpu_offers(self.policy, self.inventory)
+        return self._gpu_offers
 
     @cached_property
     def has_repelling_daemons(self) -> bool:

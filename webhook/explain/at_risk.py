@@ -54,8 +54,11 @@ def at_risk(
             yield AtRisk(workload.ref, problem.rule, printable(spelled_out(problem.message)))
 
 
-def _gravity(problem: Problem | None) -> int:
-    return _GRAVITY.get(problem.outlook, 0) if problem and problem.outlook else 0
+def _gravity(problem: Problem | None) -> tuple[int, float]:
+    if problem is None or problem.outlook not in _GRAVITY:
+        return 0, 0
+    # Of a workload that is short already, fewer pods still may come back.
+    return _GRAVITY[problem.outlook], -max(0, problem.fitting)
 
 
 def _gravest(verdict: Verdict) -> Problem | None:

@@ -1,14 +1,14 @@
 """What can be had of each GPU type. Every figure comes from the engine that judges real pods."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import cached_property
+from functools import cache, cached_property
 from typing import NamedTuple
 
 from msgspec import structs
 
 from webhook.capacity.gpu_offers import GpuOffer
-from webhook.capacity.source import NodeType
+from webhook.capacity.source import Limit, NodeType
 from webhook.capacity.usage.occupancy import shape_of
 from webhook.engine.context import Context
 from webhook.engine.fit.counting import UNBOUNDED, count_pods, placement_on, pods_per_node
@@ -19,6 +19,7 @@ from webhook.engine.verdict import judge
 from webhook.explain.allowance import allowance
 from webhook.model.demand import Workload
 from webhook.model.findings import Problem, Rule
+from webhook.model.labels import NAP_POOL_PREFIX
 from webhook.model.quantity import UNIT
 from webhook.model.resources import CPU, MEMORY
 from webhook.workloads.kinds import POD
@@ -26,6 +27,7 @@ from webhook.workloads.reader import read_workload
 
 # If a pod may ask for this many, podfit does not know the size of the nodes.
 _FAR_TOO_MANY = 4096
+_MOST_ON_A_NODE = 16
 
 
 class GpuRow(NamedTuple):
@@ -47,7 +49,8 @@ def gpu_rows(snapshot: Snapshot, namespace: str, context: Context) -> list[GpuRo
     for offer in snapshot.gpu_offers:
         if (probe := _Probe(offer, namespace, idle, context)).can_be_had:
             by_type.setdefault(offer.type, []).append(probe)
-    return [_row(by_type[name], snapshot) for name in sorted(by_type)]
+    best = (max(by_type[name], key=lambda probe: probe.most_per_pod) for name in sorted(by_type))
+    return [_row(probe, snapshot) for probe in best]
 
 
 class _Probe:
@@ -96,7 +99,9 @@ class _Probe:
         def fits(gpus: int) -> bool:
             return all(problem.cause in of_any_pod for problem in self._problems(gpus))
 
-        low, high = 0, 1
+        # A LimitRange may have a minimum, so the fewest that fit need not be one.
+        low = next(filter(fits, range(1, _MOST_ON_A_NODE + 1)), 0)
+        high = low + 1
         while high <= _FAR_TOO_MANY and fits(high):
             low, high = high, 2 * high
         while low < _FAR_TOO_MANY and high - low > 1:
@@ -105,17 +110,15 @@ class _Probe:
         return low
 
 
-def _row(probes: Sequence[_Probe], snapshot: Snapshot) -> GpuRow:
-    best = max(probes, key=lambda probe: probe.most_per_pod)
-    resource = best.offer.resource
-    node_types = [t for probe in probes for own in probe.node_types.values() for t in own]
+def _row(probe: _Probe, snapshot: Snapshot) -> GpuRow:
+    resource = probe.offer.resource
     return GpuRow(
-        offer=best.offer,
-        most_per_pod=best.most_per_pod if best.most_per_pod < _FAR_TOO_MANY else None,
-        free=_whole(_free(probes, resource, snapshot)),
-        can_add=_can_add(node_types, resource, snapshot),
-        allowed=_whole(allowance(best.workload(1), best.demand.selection, resource, snapshot)),
-        sources=list(dict.fromkeys(name for probe in probes for name in probe.node_types)),
+        offer=probe.offer,
+        most_per_pod=probe.most_per_pod if probe.most_per_pod < _FAR_TOO_MANY else None,
+        free=_whole(_free(probe, resource, snapshot)),
+        can_add=_can_add(probe.node_types.values(), resource, snapshot),
+        allowed=_whole(allowance(probe.workload(1), probe.demand.selection, resource, snapshot)),
+        sources=list(probe.node_types),
     )
 
 
@@ -130,9 +133,9 @@ def _nodes_of(probe: _Probe, snapshot: Snapshot) -> Iterator[tuple[str, int]]:
         yield from (member for member in members if member[1] in shapes)
 
 
-def _free(probes: Sequence[_Probe], resource: str, snapshot: Snapshot) -> int | None:
+def _free(probe: _Probe, resource: str, snapshot: Snapshot) -> int | None:
     fleet, in_use = snapshot.inventory.fleet, snapshot.occupancy
-    nodes = {member for probe in probes for member in _nodes_of(probe, snapshot)}
+    nodes = set(_nodes_of(probe, snapshot))
     if not (fleet and nodes):
         return 0 if fleet or in_use else None
     if in_use is None or any(resource in fleet.shapes[shape].uncounted for _, shape in nodes):
@@ -150,22 +153,27 @@ def _free(probes: Sequence[_Probe], resource: str, snapshot: Snapshot) -> int | 
     return UNIT * sum(usage.nodes * usage.group.per_node - usage.held for usage in usages)
 
 
-def _can_add(node_types: Sequence[NodeType], resource: str, snapshot: Snapshot) -> int | None:
-    new = [node_type for node_type in node_types if not node_type.cannot_grow]
-    if any(t.undeclared_pool for t in node_types) or any(
-        resource not in t.allocatable for t in new
-    ):
+def _can_add(
+    by_source: Collection[list[NodeType]], resource: str, snapshot: Snapshot
+) -> int | None:
+    new = [t for own in by_source for t in own if not t.cannot_grow]
+    undeclared = {t.undeclared_pool for own in by_source for t in own} - {""}
+    # NAP's own pools grow within its limits, as its new ones do.
+    may_grow = any(not (snapshot.policy.nap and p.startswith(NAP_POOL_PREFIX)) for p in undeclared)
+    if may_grow or any(resource not in t.allocatable for t in new):
         return None
-    used = snapshot.in_use.provisioned
+
+    @cache
+    def left_of(limit: Limit) -> Limit:
+        # A pool's minNodes count against its limits, even where no Node was read.
+        under = ([t for t in own if limit in t.limits and not t.cannot_grow] for own in by_source)
+        costs = (
+            [t.existing_nodes * t.limit_cost.get(limit.resource, 0) for t in own] for own in under
+        )
+        return limit.less(snapshot.in_use.provisioned[limit] + sum(map(max, filter(None, costs))))
 
     def as_added(node_type: NodeType) -> NodeType:
-        # A pool's minNodes count against its limits, even where no Node was read.
-        limits = (
-            limit.less(
-                used[limit] + node_type.existing_nodes * node_type.limit_cost.get(limit.resource, 0)
-            )
-            for limit in node_type.limits
-        )
+        limits = map(left_of, node_type.limits)
         own = {resource: node_type.allocatable[resource]}
         return structs.replace(node_type, allocatable=own, limits=tuple(limits), existing_nodes=0)
 

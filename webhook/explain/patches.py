@@ -34,17 +34,18 @@ class Patcher:
         # An alias in YAML gives several parts one object, and a patch changes only one of them.
         data = json.loads(json.dumps(given))
         try:
+            workload = self._read(data)
             for _ in range(_MOST_FIXES):
                 heeded = {f.rule for f in verdict.findings} - {Rule.ROLLOUT_STALL}
                 left = [problem for problem in verdict.problems if problem.rule in heeded]
                 if not left:
                     operations: list[dict[str, Any]] = jsonpatch.make_patch(given, data).patch
                     return None if verdict.over_budget else operations or None
-                if not any(
-                    self._make(data, p, fix) for p in left for fix in _fixes_of(p, self._read(data))
-                ):
+                fixes = ((problem, fix) for problem in left for fix in _fixes_of(problem, workload))
+                if not any(self._make(data, workload, *pair) for pair in fixes):
                     return None
-                verdict = judge(self._read(data), self._snapshot, self._context)
+                workload = self._read(data)
+                verdict = judge(workload, self._snapshot, self._context)
         except FieldError:
             pass
         return None
@@ -52,16 +53,15 @@ class Patcher:
     def _read(self, data: Object) -> Workload:
         return read_workload(self._kind, data, self._namespace, self._snapshot.kinds)
 
-    def _make(self, data: Object, problem: Problem, fix: Fix) -> bool:
+    def _make(self, data: Object, old: Workload, problem: Problem, fix: Fix) -> bool:
         """Make a fix in the manifest, and tell whether that has changed its pods."""
-        old = self._read(data)
         paths = [path for demand in old.demands if has(demand, problem) for path in demand.paths]
         for path in paths:
             match fix:
                 case Tolerate(taints):
                     edits.tolerate(data, path, taints)
-                case Rename(name, meant):
-                    edits.rename(data, path, name, meant)
+                case Rename():
+                    edits.rename(data, path, fix)
                 case Reselect():
                     edits.reselect(data, path, fix)
         if isinstance(fix, RunAtMost | RequestAtMost):
@@ -83,6 +83,8 @@ class Patcher:
                     return all(d.most <= most for d in self._read(data).demands if path in d.paths)
 
                 if after.most < before.most:
+                    for bound in self._kind.bounds:
+                        edits.cap_count(data, bound, after.most)
                     edits.lower_counts(data, path, is_low_enough)
         if new.gang < old.gang:
             edits.cap_count(data, self._kind.gang, new.gang)

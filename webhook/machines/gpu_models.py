@@ -22,6 +22,12 @@ def model_in(name: str) -> str:
     return next(filter(_memory_by_model().__contains__, _words(name)), "")
 
 
+def is_same_gpu(name: str, other: str) -> bool:
+    """Tell whether two names are of one model with one size, however each is spelled."""
+    is_of_model = bool(model_in(name)) and model_in(name) == model_in(other)
+    return is_of_model and memory_of(name) == memory_of(other)
+
+
 def memory_of(name: str) -> int | None:
     """Give a GPU's memory in GB: what its name says, or else the least that its model has."""
     stated = next(filter(None, map(_GIGABYTES.fullmatch, _words(name))), None)

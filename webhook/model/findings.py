@@ -129,7 +129,7 @@ class Problem(Struct, frozen=True):
     is_passing: bool = False
     # True if it rests on the node sources, and so on their figures being current.
     of_sources: bool = False
-    # What a patch may change, where `fix` has only a hint of it: "Did you mean ...?".
+    # What a patch may change beyond `fixes`: a slip that `fix` hints at, or a further fault.
     edits: tuple[Fix, ...] = ()
 
     @classmethod

@@ -9,7 +9,7 @@ from msgspec.structs import replace
 from webhook.model.quantity import UNIT
 from webhook.model.resources import CPU, GPUS, is_extended
 from webhook.model.taints import Taint
-from webhook.model.text import listing, sentence
+from webhook.model.text import is_slip, listing, sentence
 
 
 class Fix(Struct, frozen=True):
@@ -111,6 +111,13 @@ class Rename(Fix, frozen=True):
 
     old: str
     new: str
+    # The label whose value it is, if it is one.
+    label: str = ""
+
+
+def renaming(old: str, new: str | None, label: str = "") -> tuple[Rename, ...]:
+    """Give the edit for a hint, if it is sure enough to be made without asking."""
+    return (Rename(old, new, label),) if new and is_slip(old, new) else ()
 
 
 class Reselect(Fix, frozen=True):

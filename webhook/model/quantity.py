@@ -39,9 +39,19 @@ def parse_quantity(text: str | int | float) -> int:
     return min(amount, _LARGEST)
 
 
+def _is_in_bytes(resource: str) -> bool:
+    return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
+
+
+def as_request(resource: str, amount: int) -> int:
+    """Round down to a short figure of whole bytes. The API server warns of 13.83Gi, say."""
+    step = (GIB // 4 if amount >= GIB else MIB) if _is_in_bytes(resource) else 1
+    return amount - amount % step
+
+
 def format_amount(resource: str, amount: int) -> str:
     """Spell an amount as a person would write it in a manifest."""
-    if resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-"):
+    if _is_in_bytes(resource):
         unit, suffix = (GIB, "Gi") if amount >= GIB or not amount else (MIB, "Mi")
         return f"{amount / unit:.2f}".rstrip("0").rstrip(".") + suffix
     whole, thousandths = divmod(amount, UNIT)

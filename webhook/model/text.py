@@ -3,13 +3,14 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from difflib import get_close_matches
+from difflib import SequenceMatcher, get_close_matches
 
 from webhook.model.budget import spend
 
 # Comparing spellings is quadratic in their length and linear in their number.
 _MAX_SPELLING = 100
 _MAX_CANDIDATES = 40
+_WORD = re.compile(r"[a-z0-9]+")
 _NAP = re.compile(r"\bNAP\b")
 
 
@@ -25,6 +26,20 @@ def nearest(word: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | 
     spend(20 + len(everything) // 2 + sum(5 + length * len(name) // 8 for name in by_folded))
     found = get_close_matches(word[:_MAX_SPELLING].lower(), by_folded, n=1, cutoff=cutoff)
     return by_folded[found[0]] if found else None
+
+
+def is_slip(name: str, meant: str) -> bool:
+    """Tell a typing mistake, such as `genral`, from another name, such as `team-b` for `team-a`."""
+    given, right = (_WORD.findall(text[:_MAX_SPELLING].lower()) for text in (name, meant))
+    if "".join(given) == "".join(right):
+        return True
+    differing = [pair for pair in zip(given, right, strict=False) if pair[0] != pair[1]]
+    if len(given) != len(right) or len(differing) != 1:
+        return False
+    ((one, other),) = differing
+    is_alike = sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() > 0.8
+    # A digit or a short word is what tells one zone, model or replica from the next.
+    return is_alike and (one + other).isalpha() and min(len(one), len(other)) > 2
 
 
 def suggestion(word: str, candidates: Iterable[str]) -> str:

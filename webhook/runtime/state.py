@@ -124,8 +124,8 @@ class State:
 
     def _swap(self, policy: Policy, inventory: Inventory) -> None:
         snapshot = Snapshot(policy, inventory, earlier=self.snapshot)
-        # This fills the cache now, so that no request has to count the Nodes.
-        _ = snapshot.occupancy
+        # This fills the caches now, so that no request has to go through the Nodes.
+        _ = snapshot.occupancy, snapshot.gpu_offers
         inventory.evaluate_classes()
         self.snapshot = snapshot
 

@@ -14,7 +14,7 @@ _WARNINGS_LENGTH = 4096
 # This is ten times the depth of any real workload.
 _MAX_DEPTH = 500
 _NESTED = (dict, list)
-_SENTENCE_END = re.compile(r"(?<=[.?]) ")
+_SENTENCE_END = re.compile(r"(?<=[.?;]) ")
 
 
 class NotAReviewError(Exception):

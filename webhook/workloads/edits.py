@@ -6,14 +6,14 @@ from typing import Any
 
 from webhook.documents.field import Object
 from webhook.model.demand import Container, TemplatePath
-from webhook.model.fixes import Reselect
-from webhook.model.quantity import format_at_most
+from webhook.model.fixes import Rename, Reselect
+from webhook.model.quantity import as_request, format_amount
 from webhook.model.taints import Taint
 from webhook.workloads.pod.selectors import REQUIRED
 
 # A group's `size` is left out: fewer pods in a group would change how a model is divided.
 _COUNTS = (
-    *("parallelism", "replicas", "instances", "minAvailable"),
+    *("parallelism", "replicas", "instances", "numNodes", "minAvailable"),
     *("minReplicas", "maxReplicas", "minReplicaCount", "maxReplicaCount"),
 )
 # A near miss is corrected only in these, and never in a command or a variable.
@@ -41,8 +41,9 @@ def _containers(spec: Object) -> list[Object]:
 
 def lower_counts(data: Object, template: TemplatePath, is_low_enough: Callable[[], bool]) -> None:
     """Lower the counts around a template, the nearest first, and no further than it takes."""
-    for depth in range(len(template), 0, -1):
-        owner = _at(data, *template[:depth])
+    owners = (_at(data, *template[:depth]) for depth in range(len(template), 0, -1))
+    # Whole replicas go first, since the pods of one may be of no use without each other.
+    for owner in sorted(owners, key=lambda owner: _at(owner, "replicas") is None):
         counts = {key: n for key in _COUNTS if type(n := _at(owner, key)) is int}
         if not counts:
             continue
@@ -67,15 +68,18 @@ def set_resources(
 ) -> None:
     """Write the amounts that differ. The containers are in the order in which they were read."""
     spec = _spec(data, template)
-    for entry, before, after in zip([*_containers(spec), spec], old, new, strict=False):
+    own = [entry.get("resources") for entry in (*_containers(spec), spec)]
+    # A TrainJob has no template of its own, only this field.
+    found = own if spec else [_at(data, *template, "resourcesPerNode")] * len(old)
+    for resources, before, after in zip(found, old, new, strict=False):
         sides = (
             ("requests", before.requests, after.requests),
             ("limits", before.limits, after.limits),
         )
         for side, was, now in sides:
-            written = _at(entry, "resources", side) or {}
+            written = _at(resources, side) or {}
             for name in (name for name in written if was.get(name) != now.get(name)):
-                figure = format_at_most(name, now[name])
+                figure = format_amount(name, as_request(name, now[name]))
                 is_number = type(written[name]) is int and figure.isdecimal()
                 written[name] = int(figure) if is_number else figure
 
@@ -86,13 +90,14 @@ def tolerate(data: Object, template: TemplatePath, taints: Iterable[Taint]) -> N
     spec["tolerations"] = [*(spec.get("tolerations") or ()), *added]
 
 
-def rename(data: Object, template: TemplatePath, old: str, new: str) -> None:
-    def renamed(value: Any) -> Any:
+def rename(data: Object, template: TemplatePath, fix: Rename) -> None:
+    def renamed(value: Any, label: object = "") -> Any:
         if isinstance(value, dict):
-            return {renamed(key): renamed(part) for key, part in value.items()}
+            # An expression or a toleration names its label, and in a selector the key is one.
+            return {renamed(k): renamed(part, value.get("key", k)) for k, part in value.items()}
         if isinstance(value, list):
-            return list(map(renamed, value))
-        return new if value == old else value
+            return [renamed(part, label) for part in value]
+        return fix.new if value == fix.old and fix.label in ("", label) else value
 
     spec = _spec(data, template)
     spec.update({key: renamed(spec[key]) for key in _NAMING if key in spec})

@@ -28,6 +28,8 @@ class Kind:
     job_template: str = ""
     # The dotted path of the fewest pods, of any roles, that a gang scheduler starts it with.
     gang: str = ""
+    # The dotted paths of the bounds within which its operator keeps the number of workers.
+    bounds: tuple[str, ...] = ()
     # Reads from `spec.strategy` how it replaces its pods.
     strategy: Callable[[Field], RollingUpdate | None] | None = None
     # Reads from its status whether it has ended. A kind that runs until it is deleted has None.

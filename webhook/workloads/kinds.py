@@ -147,7 +147,13 @@ _ROWS = (
         ended=by_state("jobDeploymentStatus", "Complete", "Failed", "ValidationFailed"),
     ),
     _ray("RayService", "rayservices", roles.ray_cluster, at="spec.rayClusterConfig"),
-    _kubeflow("kubeflow.org/v1", "PyTorchJob", "pytorchjobs", roles.pytorch_job),
+    _kubeflow(
+        "kubeflow.org/v1",
+        "PyTorchJob",
+        "pytorchjobs",
+        roles.pytorch_job,
+        bounds=("spec.elasticPolicy.minReplicas", "spec.elasticPolicy.maxReplicas"),
+    ),
     _kubeflow("kubeflow.org/v1", "TFJob", "tfjobs", roles.tf_job),
     _kubeflow("kubeflow.org/v2beta1", "MPIJob", "mpijobs", roles.mpi_job, older_versions=("v1",)),
     _spark(

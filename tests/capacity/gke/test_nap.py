@@ -191,7 +191,7 @@ def test_a_retired_type_is_named_once_with_or_without_limits():
         ),
         (
             pod(select=A100, gpus=1, limits={"cpu": 20}),
-            f"gpu-limit: 1 nvidia-tesla-a100 with 20 CPUs need a 2-GPU node, but {THE_LIMIT} is "
+            f"gpu-limit: 1 nvidia-tesla-a100 with 20 CPUs needs a 2-GPU node, but {THE_LIMIT} is "
             "1. Request at most 11.9 CPUs, or ask an administrator to raise the limit to 2. It "
             "would run on nvidia-tesla-t4 (16 GB; select "
             "cloud.google.com/gke-accelerator=nvidia-tesla-t4).",

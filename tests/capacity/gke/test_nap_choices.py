@@ -21,7 +21,7 @@ STRICT = {**LIMITS, "actions": {"*": "deny"}}
     ("options", "words"),
     [
         ({"limits": {"cpu": 32}}, "31.85 in the e2 family"),
-        ({"limits": {"ephemeral-storage": "80Gi"}}, "at most 43.82Gi"),
+        ({"limits": {"ephemeral-storage": "80Gi"}}, "at most 43.75Gi"),
         ({"limits": {"nvidia.com/mig-1g.5gb": 1}}, "no allowed machine has nvidia.com/mig"),
         ({"select": {TYPE: "n2-standard-8"}}, f"Select {FAMILY}=n2"),
         ({"select": {TYPE: "n2-standrd-8", FAMILY: "n2"}}, "Did you mean n2-standard-8?"),

@@ -213,3 +213,47 @@ def test_a_mistaken_selector_is_pointed_to_the_platform_s_own_label(wrong, rules
         assert finding.message.endswith(f"Select {key}={value} in place of {next(iter(wrong))}.")
     patched = jsonpatch.apply_patch(subject, patch_of(subject, rules, capacity))
     assert patched == pod(select=right, gpus=1)
+
+
+@pytest.mark.parametrize("pools", [[], [{"name": "a", "labels": L4, "taints": ["a=b:NoSchedule"]}]])
+def test_a_mistaken_selector_for_a_type_that_cannot_be_had_gets_no_toleration(pools):
+    subject = pod(select={"nvidia.com/gpu.product": "NVIDIA-A100-SXM4-80GB"}, gpus=1)
+    rules = policy(nap={"nvidia-tesla-t4": 4}, pools=pools)
+    findings = verdict(subject, rules).findings
+    assert findings
+    for finding in findings:
+        assert "nvidia.com/gpu.product does not choose a GPU here" in finding.message
+        assert "It would run on nvidia-tesla-t4" in finding.message
+        assert "toleration" not in finding.message
+    assert patch_of(subject, rules) is None
+
+
+def test_a_pool_with_a_model_in_its_name_is_no_mistaken_selector():
+    rules = {**LIMITS, "pools": [{"name": "our-l4", "labels": L4, "taints": ["a=b:NoSchedule"]}]}
+    subject = pod(select={"cloud.google.com/gke-nodepool": "our-l4"}, gpus=1)
+    assert "in place of" not in message(subject, rules)
+
+
+def test_a_count_is_of_whole_groups():
+    spec = {
+        "replicas": 3,
+        "leaderWorkerTemplate": {"size": 3, "workerTemplate": template(select=T4, gpus=1)},
+    }
+    subject = thing("leaderworkerset.x-k8s.io/v1", "LeaderWorkerSet", spec)
+    assert "Run at most 3," in message(subject, LIMITS)
+
+
+def test_a_figure_below_the_largest_machine_s_is_explained():
+    said = message(pod(select=L4, gpus=1, limits={"memory": "400Gi"}), LIMITS)
+    assert re.search(r"Request at most 116.5Gi .* More would not do: .* needs an 8-GPU node", said)
+
+
+def test_too_many_gpus_are_the_author_s_to_mend_even_with_too_much_memory():
+    subject = pod(select=L4, gpus=8, limits={"memory": "500Gi"})
+    assert re.search("Request (at most|fewer)", verdict(subject, LIMITS).findings[0].message)
+
+
+def test_busy_names_only_the_limit_that_stops_every_machine():
+    rules = policy(nap={"nvidia-l4": 4, "cpu": 64})
+    full = [node("l4", L4, gpus=4, cpu=48), pod("a", nodeName="l4", gpus=4)]
+    assert "the limit of 4 nvidia-l4 is reached;" in message(pod(select=L4, gpus=1), rules, full)

@@ -6,6 +6,7 @@ from msgspec import Struct
 
 from webhook.capacity.source import Limit, MissingLimit
 from webhook.machines.gce_accelerators import GPU_TYPES, is_gpu_type, is_tpu_type, nearest_gpu_type
+from webhook.machines.gpu_models import is_same_gpu
 from webhook.model.resources import CPU, MEMORY, NVIDIA_GPU, TPU
 from webhook.policy.policy import Nap
 
@@ -43,6 +44,7 @@ class NapLimits(Struct, frozen=True):
         """Give the limits on a new pool. NAP creates none of a GPU type that has no limit."""
         if self.unlimited or gpu_type in self.by_gpu_type:
             return self.on_existing(gpu_type)
-        missing = MissingLimit("NAP", None if gpu_type in GPU_TYPES else nearest_gpu_type(gpu_type))
+        meant = None if gpu_type in GPU_TYPES else nearest_gpu_type(gpu_type)
+        missing = MissingLimit("NAP", meant, is_same_gpu(gpu_type, meant or ""))
         limit = Limit(_TITLE, NVIDIA_GPU, 0, gpu_type, bounds_gpus=True, missing=missing)
         return (*self.general, limit)

@@ -190,12 +190,12 @@ class PoolMachines:
         ]
 
 
-def gpu_labels_of(pool: KarpenterPool) -> list[dict[str, str]]:
-    """Give the label that names each of the NVIDIA GPUs among a pool's machines."""
+def gpu_labels_of(pool: KarpenterPool, maker: str) -> list[dict[str, str]]:
+    """Give the label that names each of a maker's GPUs among a pool's machines."""
     if (cloud := _CLOUDS.get(pool.cloud)) is None:
         return []
     table, own = cloud.table(), cloud.table_term(pool.requirements)
-    found = table.matching((*own, (cloud.table_prefix + "gpu-manufacturer", one_of("nvidia"))))
+    found = table.matching((*own, (cloud.table_prefix + "gpu-manufacturer", one_of(maker))))
     names = table.index.values_among(cloud.table_prefix + "gpu-name", found)
     return [{cloud.prefix + "gpu-name": name} for name in sorted(names)]
 

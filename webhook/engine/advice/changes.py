@@ -1,6 +1,6 @@
 """A workload as it would be with one fix made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable, Mapping, Sequence
 
 from msgspec.structs import replace
 
@@ -12,6 +12,9 @@ from webhook.model.demand import Container, Demand, Pod, Workload
 from webhook.model.findings import Problem
 from webhook.model.fixes import Fix, RequestAtMost, Reselect, RunAtMost
 from webhook.model.quantity import UNIT
+from webhook.model.resources import is_extended
+
+_RUNNING = ("main", "sidecar")
 
 
 def changed(workload: ResolvedWorkload, problem: Problem, fix: Fix) -> Workload | None:
@@ -31,6 +34,19 @@ def has(demand: Demand, problem: Problem) -> bool:
     return not problem.paths or not set(demand.paths).isdisjoint(problem.paths)
 
 
+def in_whole_replicas(workload: Workload, problem: Problem, fix: Fix) -> Fix:
+    """Round a count of pods down to one that its author can write, as for groups of three."""
+    if isinstance(fix, RunAtMost) and (step := _pods_per_replica(workload, problem)):
+        return RunAtMost(fix.pods - fix.pods % step)
+    return fix
+
+
+def _pods_per_replica(workload: Workload, problem: Problem) -> int:
+    """Give 0 unless the replicas alone set the number of pods with the problem."""
+    own = [demand.per_replica for demand in workload.demands if has(demand, problem)]
+    return sum(own) if all(own) else 0
+
+
 def _with_demands(workload: Workload, change: Callable[[Demand], Demand]) -> Workload:
     demands, others = (tuple(map(change, d)) for d in (workload.demands, workload.other_demands))
     return replace(workload, demands=demands, other_demands=others)
@@ -46,10 +62,9 @@ def _with_fewer(workload: Workload, problem: Problem, pods: int) -> Workload | N
     if (peak := workload.peak) and problem.shortages:
         replicas = peak.replicas * pods * UNIT // problem.shortages[0].needed
         return replace(workload, peak=replace(peak, replicas=replicas)) if replicas else None
+    if step := _pods_per_replica(workload, problem):
+        return scaled(workload, pods // step) if pods >= step else None
     own = [demand for demand in workload.demands if has(demand, problem)]
-    if own and all(demand.per_replica for demand in own):
-        replicas = pods // sum(demand.per_replica for demand in own)
-        return scaled(workload, replicas) if replicas else None
     # The largest role gives way, as the workers would beside a master.
     largest = max(own, key=lambda demand: demand.most, default=None)
     if largest is None or (most := pods - sum(d.most for d in own) + largest.most) < 1:
@@ -78,28 +93,43 @@ def _with_less(
 
 
 def _reduced(pod: Pod, excess: Mapping[str, int]) -> Pod:
-    """Take the excess from the container that requests most. An init container is capped."""
+    """Take the excess from the containers that request most. An init container is capped."""
     requests, containers = dict(pod.requests), list(pod.containers)
     spend(5 * len(containers) * len(excess))
     for name, over in excess.items():
         most = requests[name] = max(1, requests.get(name, 0) - over)
-        running = [c for c in containers if c.part in ("main", "sidecar")]
-        largest = max(running, key=lambda c: c.requests.get(name, 0), default=None)
-        others = sum(c.requests.get(name, 0) for c in running if c is not largest)
+        each = _ceiling([c.requests.get(name, 0) for c in containers if c.part in _RUNNING], most)
+        each -= each % UNIT if is_extended(name) else 0
         containers = [
-            _capped(c, name, (most - others or -1) if c is largest else most) for c in containers
+            _capped(c, name, (each or -1) if c.part in _RUNNING else most) for c in containers
         ]
+        # The API server refuses a container's limit that is above its pod's.
+        for whole in [c.limits[name] for c in containers if c.part == "pod" and name in c.limits]:
+            containers = [_limited(c, name, whole) for c in containers]
     return replace(pod, requests=requests, containers=tuple(containers))
+
+
+def _ceiling(amounts: Sequence[int], total: int) -> int:
+    """Find the highest cap under which the amounts add up to no more than the total."""
+    left = total
+    for done, amount in enumerate(sorted(amounts)):
+        if amount > (share := left // (len(amounts) - done)):
+            return share
+        left -= amount
+    return total
 
 
 def _capped(container: Container, name: str, most: int) -> Container:
     if (asked := container.requests.get(name, 0)) <= most:
         return container
     # A limit that equals the request goes down with it.
-    limit = {name: most} if container.limits.get(name) == asked else {}
-    return Container(
-        {**container.requests, name: most}, {**container.limits, **limit}, container.part
-    )
+    found = _limited(container, name, most) if container.limits.get(name) == asked else container
+    return replace(found, requests={**container.requests, name: most})
+
+
+def _limited(container: Container, name: str, most: int) -> Container:
+    is_over = container.limits.get(name, most) > most
+    return replace(container, limits={**container.limits, name: most}) if is_over else container
 
 
 def _reselected(pod: Pod, fix: Reselect) -> Pod:

@@ -5,6 +5,7 @@ from typing import NamedTuple
 from msgspec.structs import replace
 
 from webhook.capacity.source import Limit
+from webhook.engine.advice.changes import in_whole_replicas
 from webhook.engine.advice.trials import Trials
 from webhook.engine.fit.reasons import at_most
 from webhook.model.budget import attempt, steps_left
@@ -51,7 +52,8 @@ def _judged(fix: Fix, problem: Problem, trials: Trials) -> _Judged:
         if not outcome.obstacles:
             # A count says that so many will run, which takes more than the lack of a finding.
             is_earned = outcome.is_known or not isinstance(trying, RunAtMost)
-            return _Judged(trying if is_earned else None, first)
+            whole = in_whole_replicas(trials.workload.given, problem, trying)
+            return _Judged(whole if is_earned else None, first)
         first = first or outcome.obstacles[0]
         trying = _next(trying, outcome.obstacles[0]) if len(outcome.obstacles) == 1 else None
     return _Judged(None, first)
@@ -79,6 +81,8 @@ def _note(problem: Problem, judged: dict[Fix, _Judged], trials: Trials) -> str:
             return f"Even with {fix.pods}, {obstacle.cause}."
         if better and obstacle.fitting > 0 and problem.fitting < 0:
             return "That is with all its pods running at once."
+        if isinstance(fix, RequestAtMost) and better and obstacle.rule is not problem.rule:
+            return f"More would not do: {obstacle.cause}."
         if not has_figure:
             return f"That alone is not enough: {obstacle.cause}."
     return ""

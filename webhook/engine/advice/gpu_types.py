@@ -2,17 +2,22 @@
 
 from collections.abc import Iterator
 from contextlib import suppress
+from typing import TypeAlias
 
 from msgspec.structs import replace
 
-from webhook.capacity.gpu_offers import TYPE_LABELS, GpuOffer, memory_named
+from webhook.capacity.gpu_offers import POOL_LABELS, TYPE_LABELS, GpuOffer, memory_named
 from webhook.engine.advice.changes import has
 from webhook.engine.advice.trials import Trials
 from webhook.engine.fit.quick import quick_fit
 from webhook.model.budget import OverBudgetError, spend
+from webhook.model.demand import Pod
 from webhook.model.findings import GPU_RULES, Problem, Rule
-from webhook.model.fixes import Reselect, in_words
+from webhook.model.fixes import Rename, Reselect, Tolerate, in_words
+from webhook.model.labels import GKE_ACCELERATOR
 from webhook.model.text import listing
+
+_Labels: TypeAlias = set[tuple[str, str]]
 
 _MOST_NAMED = 2
 _MOST_TRIED = 12
@@ -26,13 +31,28 @@ def with_gpu_types(problem: Problem, trials: Trials) -> Problem:
     pods = [demand.pod for demand in trials.workload.given.demands if has(demand, problem)]
     terms = (term for pod in pods if pod.gpus for term in pod.selection.terms)
     named = {(key, value) for term in terms for key, wanted in term for value in wanted.named}
-    spend(3 * len(named))
-    if problem.rule in _OF_SELECTORS:
-        return _with_own_label(problem, named, trials)
-    chosen = {(key, value) for key, value in named if key in TYPE_LABELS}
-    # A pod that names no type has been offered every type already.
-    if not chosen or problem.edits:
+    if not named:
         return problem
+    spend(5 * len(named))
+    if problem.rule in _OF_SELECTORS:
+        # A pool may have a model in its name, and whoever selects it means that pool.
+        models = {(k, v) for k, v in named if k not in POOL_LABELS and memory_named(v)}
+        if found := _with_own_label(problem, models, trials):
+            return found
+        if chosen := _choosing_nothing(models, trials):
+            # With a toleration the pod would run, but on whatever GPU comes.
+            keys = listing(sorted(key for key, _ in chosen))
+            fix = f"{keys} does not choose a GPU here. Select a type that `podfit gpus` lists."
+            problem = replace(problem, fix=fix, fixes=(), edits=())
+    else:
+        chosen = {(key, value) for key, value in named if key in TYPE_LABELS}
+    # A pod that names no type has been offered every type already.
+    if not chosen or any(isinstance(edit, Rename) for edit in problem.edits):
+        return problem
+    return _with_others(problem, chosen, pods, trials)
+
+
+def _with_others(problem: Problem, chosen: _Labels, pods: list[Pod], trials: Trials) -> Problem:
     resources = {name for pod in pods for name in pod.requests}
     found: dict[str, GpuOffer] = {}
     with suppress(OverBudgetError):
@@ -47,7 +67,7 @@ def with_gpu_types(problem: Problem, trials: Trials) -> Problem:
     )
 
 
-def _others(chosen: set[tuple[str, str]], resources: set[str], trials: Trials) -> list[GpuOffer]:
+def _others(chosen: _Labels, resources: set[str], trials: Trials) -> list[GpuOffer]:
     """List the other types: those with at least as much memory first, and the nearest first."""
     memory = max((memory_named(value) or 0 for _, value in chosen), default=0)
     offers = trials.snapshot.gpu_offers
@@ -79,18 +99,28 @@ def _in_words(offer: GpuOffer) -> str:
     return f"{offer.type} ({memory}select {', '.join(f'{k}={v}' for k, v in offer.selector)})"
 
 
-def _with_own_label(problem: Problem, named: set[tuple[str, str]], trials: Trials) -> Problem:
+def _with_own_label(problem: Problem, models: _Labels, trials: Trials) -> Problem | None:
     """Point a selector that names a GPU model to the label that this cluster has for it."""
     with suppress(OverBudgetError):
-        for fix in _meant(named, trials):
+        for fix in _meant(models, trials):
             outcome = trials.run(problem, fix)
             if outcome and not any(other.rule in _OF_SELECTORS for other in outcome.obstacles):
                 return replace(problem, fix=in_words([fix]), fixes=(fix,), edits=())
-    return problem
+    return None
 
 
-def _meant(named: set[tuple[str, str]], trials: Trials) -> Iterator[Reselect]:
-    for key, value in sorted(pair for pair in named if memory_named(pair[1])):
+def _choosing_nothing(models: _Labels, trials: Trials) -> _Labels:
+    """Find those of the labels that NAP would put on a node with any GPU."""
+    if not models or any(key == GKE_ACCELERATOR for key, _ in models):
+        return set()
+    spend(3 * len(trials.problems))
+    fixes = (fix for p in trials.problems if p.rule is Rule.NAP_CUSTOM_LABEL for fix in p.fixes)
+    taints = (taint for fix in fixes if isinstance(fix, Tolerate) for taint in fix.taints)
+    return models & {(taint.key, taint.value) for taint in taints}
+
+
+def _meant(models: _Labels, trials: Trials) -> Iterator[Reselect]:
+    for key, value in sorted(models):
         spend(5 * len(trials.snapshot.gpu_offers))
         for offer in trials.snapshot.gpu_offers:
             if offer.is_named_by(value) and offer.selector and key not in dict(offer.selector):

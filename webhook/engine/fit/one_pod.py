@@ -103,7 +103,8 @@ def _least_obstructed(candidates: list[Candidate]) -> list[Candidate]:
 def _lesser_problems(
     candidates: list[Candidate], selection: Selection, results: Sequence[SourceResult]
 ) -> list[Problem]:
-    problems = list(dict.fromkeys(problem for c in candidates for problem in c.match.problems))
+    own = dict.fromkeys(problem for c in candidates for problem in c.match.problems)
+    problems = reasons.with_labels_meant(own, results) if own else []
     if tainted := list(filter(None, dict.fromkeys(c.match.untolerated for c in candidates))):
         problems.append(reasons.untolerated_taint(tainted, selection, results))
     if by_candidate := [c.over_other_limits for c in candidates if c.over_other_limits]:

@@ -3,14 +3,16 @@
 from collections.abc import Iterable, Mapping, Sequence
 from typing import NamedTuple
 
+from msgspec.structs import replace
+
 from webhook.capacity.source import Limit, Mismatch, MissingLimit, NodeType, SourceResult
 from webhook.engine.fit import phrases
 from webhook.engine.fit.counting import pods_per_node
 from webhook.model.budget import spend
 from webhook.model.demand import Pod, Selection
 from webhook.model.findings import Problem, Rule, Shortage
-from webhook.model.fixes import Advice, Fix, RaiseLimit, Rename, RequestAtMost, Tolerate
-from webhook.model.quantity import UNIT, format_at_most, parse_quantity
+from webhook.model.fixes import Advice, Fix, RaiseLimit, Rename, RequestAtMost, Tolerate, renaming
+from webhook.model.quantity import UNIT, as_request, format_at_most, parse_quantity
 from webhook.model.resources import CPU, MEMORY, is_accelerator, is_extended
 from webhook.model.taints import Taint
 from webhook.model.text import listing, nearest, plural
@@ -68,14 +70,15 @@ def _no_limit(
         fix = f"The known pools' nodes have up to {most}, and none holds it. "
         fix += f"Request less, or ask an administrator to add a {autoscaler} limit, or to "
         fix += "declare a larger pool."
+    named, meant = limits[0].gpu_type, missing.meant or ""
     subject = "that type" if types else "any GPU type that it accepts"
     return Problem(
         Rule.GPU_LIMIT,
         f"the pod requests {pod.requests[resource] // UNIT} {types or resource}, but no limit is "
         f"set for {subject}, so {autoscaler} creates 0",
-        fix=f"Did you mean {missing.meant}? {fix}" if missing.meant else fix,
+        fix=f"Did you mean {meant}? {fix}" if meant else fix,
         shortages=(Shortage(resource, pod.requests[resource], 0),),
-        edits=(Rename(limits[0].gpu_type, missing.meant),) if missing.meant else (),
+        edits=(Rename(named, meant),) if missing.is_same_gpu else renaming(named, meant),
     )
 
 
@@ -98,11 +101,13 @@ def _over_limit(
 
     rest = {name: amount for name, amount in pod.requests.items() if name != resource}
     most = most_on(node_type for node_type in within if pods_per_node(node_type, rest))
+    most = most or most_on(within)
     needed = None if over.needed is None else -(-over.needed // UNIT)
+    need = "needs" if asked == UNIT else "need"
     fixes: list[Fix] = []
     if most_on(within) >= asked:
         sizes = {name: pod.requests[name] for name in (CPU, MEMORY) if name in pod.requests}
-        cause = f"{what} with {listing(phrases.amounts(sizes))} need {_node_of(needed)}"
+        cause = f"{what} with {listing(phrases.amounts(sizes))} {need} {_node_of(needed)}"
         holding = (t.allocatable for t in within if t.allocatable.get(resource, asked) >= asked)
         room = max(
             holding, key=lambda own: min((own.get(n, x) / x for n, x in sizes.items()), default=1)
@@ -114,7 +119,7 @@ def _over_limit(
     elif needed is None or needed * UNIT * over.shares == asked:
         cause = f"the pod requests {what}"
     else:
-        cause = f"{what} need{'s' if asked == UNIT else ''} {_node_of(needed)}"
+        cause = f"{what} {need} {_node_of(needed)}"
     if UNIT <= most < asked:
         fixes.append(RequestAtMost(((resource, most - most % UNIT),), str(most // UNIT)))
     if needed is not None or not fixes:
@@ -124,8 +129,7 @@ def _over_limit(
 
 
 def at_most(amounts: Mapping[str, int]) -> RequestAtMost:
-    """Make the fix, with amounts that are rounded down to what a message can spell."""
-    spelled = {name: parse_quantity(format_at_most(name, n)) for name, n in amounts.items()}
+    spelled = {name: as_request(name, amount) for name, amount in amounts.items()}
     return RequestAtMost(tuple(spelled.items()), listing(phrases.amounts(spelled)))
 
 
@@ -275,14 +279,14 @@ def no_matching_node(selection: Selection, results: Sequence[SourceResult]) -> P
         wanted = listing(m.wanted.spell(m.key) for failure in failures for m in failure)
         wanted += " together" if len(selection.terms) == 1 else ""
     hints = (_spelling_hint(mismatch, failures, len(everywhere) > 1) for mismatch in everywhere)
-    fix, *edits = next(filter(None, hints), ("",))
+    fix, edits = next(filter(None, hints), ("", ()))
     fix += "Change the selector, or ask an administrator to add a pool with that label."
-    return Problem(Rule.NO_MATCHING_NODE, f"no node has {wanted}", fix=fix, edits=tuple(edits))
+    return Problem(Rule.NO_MATCHING_NODE, f"no node has {wanted}", fix=fix, edits=edits)
 
 
 def _spelling_hint(
     mismatch: Mismatch, failures: Sequence[Sequence[Mismatch]], say_key: bool
-) -> tuple[str] | tuple[str, Rename] | None:
+) -> tuple[str, tuple[Rename, ...]] | None:
     """Suggest a correction, from the keys and values that all the sources have for this label."""
     key, named = mismatch.key, mismatch.wanted.named
     alike = [other for failure in failures for other in failure if other.key == key]
@@ -294,10 +298,30 @@ def _spelling_hint(
         return None
     for value in sorted(named)[:3]:
         if close := nearest(value, values):
-            return f"Did you mean {close}? ", Rename(value, close)
+            return f"Did you mean {close}? ", renaming(value, close, key)
     if values:
         known = listing(sorted(values), most=5)
-        return (f"Known values{f' of {key}' if say_key else ''}: {known}. ",) if named else None
+        hint = f"Known values{f' of {key}' if say_key else ''}: {known}. "
+        return (hint, ()) if named else None
     keys = {other_key for other in alike for other_key in other.keys}
     close = None if key in _REAL_KEYS else nearest(key, keys, _KEY_LIKENESS)
-    return (f"Did you mean the key {close}? ", Rename(key, close)) if close else None
+    return (f"Did you mean the key {close}? ", renaming(key, close)) if close else None
+
+
+def with_labels_meant(
+    problems: Iterable[Problem], results: Sequence[SourceResult]
+) -> list[Problem]:
+    """Point a label that an autoscaler would make a pool for to the pool's that it nearly is."""
+    known: dict[str, set[str]] = {}
+    for mismatch in (m for result in results for m in result.mismatches[:3] if m.values):
+        spend(1 + len(mismatch.values) // 16)
+        known.setdefault(mismatch.key, set()).update(mismatch.values)
+    return [_with_label_meant(problem, known) if known else problem for problem in problems]
+
+
+def _with_label_meant(problem: Problem, known: Mapping[str, set[str]]) -> Problem:
+    taints = (taint for fix in problem.fixes if isinstance(fix, Tolerate) for taint in fix.taints)
+    for key, value in ((taint.key, taint.value) for taint in taints if taint.key in known):
+        if edits := renaming(value, nearest(value, known[key]), key):
+            return replace(problem, fix=f"Did you mean {edits[0].new}? {problem.fix}", edits=edits)
+    return problem

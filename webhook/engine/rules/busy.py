@@ -1,6 +1,6 @@
 """`busy`: the pods could run, but not now. podfit says so only if it can show what is exhausted."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from webhook.capacity.source import Limit, NodeType
@@ -112,7 +112,7 @@ def find_exhausted(
         if result.unknown:
             return []
         usable = (t for match in result.matches if match.is_schedulable for t in match.node_types)
-        used_up: dict[Limit, int] = {}
+        blocked: list[dict[Limit, int]] = []
         for node_type in usable:
             spend(6)
             if not pods_per_node(node_type, pod.requests):
@@ -120,8 +120,9 @@ def find_exhausted(
             if node_type.cannot_grow:
                 live.append(node_type)
             has_more = not node_type.cannot_grow or (may_grow and node_type.undeclared_pool)
-            if has_more and _may_be_added(node_type, pod, occupancy, used_up):
+            if has_more and _may_be_added(node_type, pod, occupancy, blocked):
                 return []
+        used_up = _in_the_way(blocked)
         if live:
             # The live Nodes come last, so earlier sources may have named their limits already.
             used_up = {
@@ -140,24 +141,30 @@ def find_exhausted(
 
 
 def _may_be_added(
-    node_type: NodeType, pod: Pod, occupancy: Occupancy, used_up: dict[Limit, int]
+    node_type: NodeType, pod: Pod, occupancy: Occupancy, blocked: list[dict[Limit, int]]
 ) -> bool:
     """Tell whether such a node may be added now.
 
-    Each exhausted limit goes in `used_up`, with the least that a node needs of it.
+    If not, its exhausted limits go in `blocked`, each with what the node needs of it.
     """
     charges = {x: node_charge(node_type, x.resource, pod.requests) for x in node_type.limits}
     if any(charge > limit.maximum for limit, charge in charges.items()):
         return False
-    over = [x for x, n in charges.items() if n and occupancy.provisioned[x] + n > x.maximum]
-    for limit in over:
-        used_up[limit] = min(charges[limit], used_up.get(limit, charges[limit]))
-    if over:
+    if over := {x: n for x, n in charges.items() if n and occupancy.provisioned[x] + n > x.maximum}:
+        blocked.append(over)
         return False
     # A pool's minNodes exist, even if their labels do not name the pool.
     return not any(
         x.resource == NODES and node_type.existing_nodes * UNIT >= x.maximum for x in charges
     )
+
+
+def _in_the_way(blocked: Sequence[Mapping[Limit, int]]) -> dict[Limit, int]:
+    """Give the limits that stop every node, or else all, with the least that a node needs."""
+    limits = dict.fromkeys(limit for over in blocked for limit in over)
+    # That larger machines are over further limits too is not the cause.
+    common = [limit for limit in limits if all(limit in over for over in blocked)]
+    return {x: min(over[x] for over in blocked if x in over) for x in common or limits}
 
 
 def _used_up(needed: Mapping[Limit, int], occupancy: Occupancy) -> str:

@@ -23,7 +23,7 @@ from webhook.facts.volumes import ANYWHERE, ONE_NODE, Volume
 from webhook.model.budget import OverBudgetError, spend
 from webhook.model.demand import CRITICAL_PRIORITIES, NO_NEEDS, Pod
 from webhook.model.findings import ESTIMATED, Problem, Rule, Unknown
-from webhook.model.fixes import Advice, Rename
+from webhook.model.fixes import Advice, renaming
 from webhook.model.labels import HOSTNAME
 from webhook.model.text import listing, nearest
 
@@ -62,7 +62,7 @@ def missing(
         Rule.MISSING_OBJECT,
         f"{by} names the {kind.name} {name!r:.100}, which does not exist{where}",
         fix=f"{hint}Create it, or correct the name.",
-        edits=(Rename(name, close),) if close else (),
+        edits=renaming(name, close),
     )
 
 

@@ -8,7 +8,7 @@ from webhook.engine.resolve.resolved import ResolvedDemand, ResolvedWorkload
 from webhook.engine.rules.check import for_each_role
 from webhook.engine.snapshot import Snapshot
 from webhook.model.findings import Problem, Rule
-from webhook.model.fixes import Rename
+from webhook.model.fixes import Rename, renaming
 from webhook.model.labels import is_set_by_controllers
 from webhook.model.requirements import matches, term_of
 from webhook.model.resources import NVIDIA_GPU
@@ -34,7 +34,7 @@ def unknown_scheduler(
             fix=(f"Did you mean {close}? " if close else "")
             + "Remove schedulerName or, if that scheduler runs, list it under `schedulers` in "
             "podfit's policy.",
-            edits=(Rename(name, close),) if close else (),
+            edits=renaming(name, close),
         )
 
 
