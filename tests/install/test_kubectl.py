@@ -46,8 +46,9 @@ def test_a_spot_pod_is_bound_with_podfit_and_pending_without(plane, namespace):
 def test_an_over_limit_job_is_refused_with_the_type_the_numbers_and_the_fix(kubectl):
     assert kubectl("apply", objects=[job(select=T4, gpus=4)]).endswith(
         "denied the request: gpu-limit: the pod requests 4 nvidia-tesla-t4, but the node "
-        "auto-provisioning (NAP) limit "
-        "is 2. Request at most 2, or ask an administrator to raise the limit to 4. "
+        "auto-provisioning (NAP) limit is 2. "
+        "Request at most 2, or ask an administrator to raise the limit to 4. "
+        "It would run on nvidia-l4 (24 GB; select cloud.google.com/gke-accelerator=nvidia-l4). "
         "The limits of NAP are from podfit's policy, which `podfit import --update` renews.\n"
     )
 

@@ -25,11 +25,11 @@ def warning(installation):
 
 @pytest.fixture(scope="module")
 def cluster(installed, plane):
-    """The namespace `vision` holds all 4 L4s."""
-    for name in ("vision", "speech"):
+    """The namespace `video` holds all 4 L4s."""
+    for name in ("video", "speech"):
         plane.kubectl("create", "namespace", name)
     plane.apply(node("l4-a", L4, gpus=2), node("l4-b", L4, gpus=2))
-    plane.apply(deployment(4, "serve", **ONE_L4), flags=["-n", "vision"])
+    plane.apply(deployment(4, "serve", **ONE_L4), flags=["-n", "video"])
     installed.start_monitor()
     return installed
 
@@ -49,26 +49,26 @@ def test_apply_warns_that_all_are_held_and_names_nobody(full, plane):
     event = wait_told(plane, "speech", "Job/waits busy")
     assert "held by 1 namespace" in event["message"]
     for text in (said, json.dumps(told(plane, "speech")), json.dumps(plane.call("GET", USAGE))):
-        assert "vision" not in text
+        assert "video" not in text
         assert "serve" not in text
 
 
 def test_show_holders_names_them(full, plane):
     full.set_policy({**LIMITS, "showHolders": True})
-    wait_until(lambda: "(vision/Deployment/serve holds 4)" in warning(full))
+    wait_until(lambda: "(video/Deployment/serve holds 4)" in warning(full))
     plane.apply(job("curious", **ONE_L4), flags=["-n", "speech"])
-    assert "vision/Deployment/serve" in wait_told(plane, "speech", "Job/curious busy")["message"]
+    assert "video/Deployment/serve" in wait_told(plane, "speech", "Job/curious busy")["message"]
     full.set_policy(LIMITS)
-    assert "vision" not in warning(full)
-    wait_until(lambda: "vision" not in json.dumps(plane.call("GET", USAGE)))
+    assert "video" not in warning(full)
+    wait_until(lambda: "video" not in json.dumps(plane.call("GET", USAGE)))
 
 
 def test_a_workload_s_own_pods_and_those_it_could_preempt_are_room(full, plane):
     urgent = {"apiVersion": "scheduling.k8s.io/v1", "kind": "PriorityClass", "value": 100}
     plane.apply({**urgent, "metadata": {"name": "urgent"}})
     changed = deployment(4, "serve", limits={"cpu": 1}, **ONE_L4)
-    assert "busy" not in applying(plane, changed, "vision")
-    assert "busy" in applying(plane, deployment(1, "other", **ONE_L4), "vision")
+    assert "busy" not in applying(plane, changed, "video")
+    assert "busy" in applying(plane, deployment(1, "other", **ONE_L4), "video")
     wait_until(lambda: "priority" not in applying(plane, job(priorityClassName="urgent")).lower())
     assert "busy" not in applying(plane, job(priorityClassName="urgent", **ONE_L4))
     assert "busy" not in applying(plane, pod())
@@ -127,7 +127,7 @@ def test_a_reader_learns_why_it_waits_but_not_for_whom(full, plane, need):
     found = wait_until(explained)
     assert (found["state"], found["rule"]) == ("waiting", "busy")
     assert "all 4 nvidia-l4 are held" in found["message"]
-    assert "vision" not in json.dumps(found)
+    assert "video" not in json.dumps(found)
     done = full.podfit("audit", "-n", "speech", "-o", "json", kubeconfig=kubeconfig)
     (gpus,) = json.loads(done.stdout)["gpus"]
     assert (gpus["limit"], gpus["running"], gpus["runningBy"]) == (4, 4, None)
@@ -169,23 +169,21 @@ def test_a_summary_that_is_stale_changed_or_missing_says_nothing(full, plane):
 def test_the_warning_ends_when_a_gpu_is_free(full, plane):
     plane.kubectl("delete", "jobs", "--all", "-n", "speech")
     plane.kubectl("delete", "pods", "--all", "-n", "speech", "--force")
-    plane.kubectl("scale", "deployment/serve", "--replicas=3", "-n", "vision")
+    plane.kubectl("scale", "deployment/serve", "--replicas=3", "-n", "video")
     (going,) = wait_until(
-        lambda: [
-            p["metadata"] for p in plane.pods("vision") if "deletionTimestamp" in p["metadata"]
-        ]
+        lambda: [p["metadata"] for p in plane.pods("video") if "deletionTimestamp" in p["metadata"]]
     )
-    plane.kubectl("delete", "pod", going["name"], "-n", "vision", "--force")
+    plane.kubectl("delete", "pod", going["name"], "-n", "video", "--force")
     wait_until(lambda: "3 of 4 nvidia-l4 are held" in applying(plane, job(select=L4, gpus=2)))
     assert "busy" not in warning(full)
 
 
 def test_a_deployment_s_pods_are_its_own_until_they_have_ended(cluster, plane):
     cluster.set_policy({**LIMITS, "showHolders": True})
-    plane.kubectl("scale", "deployment/serve", "--replicas=0", "-n", "vision")
-    sets = "/apis/apps/v1/namespaces/vision/replicasets"
+    plane.kubectl("scale", "deployment/serve", "--replicas=0", "-n", "video")
+    sets = "/apis/apps/v1/namespaces/video/replicasets"
     wait_until(lambda: not plane.call("GET", sets)["items"][0]["status"]["replicas"])
     plane.apply(pod("last", **ONE_L4), flags=["-n", "speech"])
     wait_until(lambda: "speech/Pod/last holds 1" in warning(cluster))
-    assert "vision/Deployment/serve holds 3" in warning(cluster)
-    assert "busy" not in applying(plane, deployment(4, "serve", **ONE_L4), "vision")
+    assert "video/Deployment/serve holds 3" in warning(cluster)
+    assert "busy" not in applying(plane, deployment(4, "serve", **ONE_L4), "video")

@@ -107,7 +107,7 @@ def test_what_is_written_by_hand_still_applies(synced):
 def test_the_commands_use_the_same_figures(synced, plane, write):
     manifest = write("job.yaml", job(select=L4, gpus=8))
     for more in ([], ["--policy", write("p.yaml", policy()), "--kubeconfig", plane.kubeconfig]):
-        assert "(NAP) limit is 4" in synced.podfit("explain", manifest, *more).stdout
+        assert "NAP limit is 4" in synced.podfit("explain", manifest, *more).stdout
     published = write("cloud.json", json.dumps(plane.call("GET", CLOUD)))
     assert "(NAP) limit is 4" in synced.podfit("check", "--policy", published, manifest).stdout
     may_read = ["auth", "can-i", "get", "configmap/podfit-cloud", "-n", HOME]
