@@ -1,6 +1,5 @@
 """Evaluating a selector's CEL expression for one device."""
 
-import logging
 import re
 from collections.abc import Callable, Iterable
 from functools import lru_cache
@@ -68,6 +67,8 @@ _EVALUATED = frozenset([*_BUILT_IN.split(), *_OF_STRINGS.split(), *_FUNCTIONS])
 @lru_cache(maxsize=256)
 def _program(expression: str) -> "cel.Program | None":
     # Loading it takes a fifth of a second, which only a cluster with DRA should pay.
+    import logging
+
     import cel
 
     # It logs each error of a function that it also raises.
