@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from webhook.capacity.cache import CachedSource, Sources
 from webhook.capacity.devices.equipped import equipped
 from webhook.capacity.devices.published import Published
-from webhook.capacity.devices.selectors import accelerators_of, serves_parts_of_cards
+from webhook.capacity.devices.selectors import accelerators_of, may_serve_parts_of_cards
 from webhook.capacity.gke.compute_classes import ComputeClass, ComputeClassSource, default_class
 from webhook.capacity.gke.nap import NapSource
 from webhook.capacity.gke.nap_limits import NapLimits
@@ -166,8 +166,9 @@ def build_sources(
     """
     limits, provider, node_index = NapLimits.of(policy.nap), policy.provider, inventory.fleet
     splitting = node_index.pools_that_split if node_index else set()
-    if policy.pools and serves_parts_of_cards(inventory.facts):
-        splitting = splitting | {pool.name for pool in policy.pools}
+    pool_names = {pool.name for pool in policy.pools} | {pool.name for pool in inventory.node_pools}
+    if pool_names and may_serve_parts_of_cards(inventory.facts):
+        splitting = splitting | pool_names
     daemons = tuple(inventory.facts.readable(DAEMON_SET)) if estimate else ()
     by_slices = estimate and inventory.published is not None
     sources = Sources(earlier, daemons)

@@ -3,6 +3,7 @@
 import pytest
 
 from harness.devices import (
+    ATTRIBUTES,
     allocated,
     at_least,
     claim_template,
@@ -71,7 +72,14 @@ def test_karpenter_ignores_claims():
     assert "Karpenter launches no node" in message(stateful_set(2, **OWN), policy("eks"), cluster)
 
 
-@pytest.mark.parametrize("pool", [POOL, {"name": "dra", "labels": L4, "maxNodes": 10}])
+@pytest.mark.parametrize(
+    "pool",
+    [
+        POOL,
+        {"name": "dra", "labels": L4, "maxNodes": 10},
+        {"name": "dra", "labels": {**L4, "nvidia.com/device-plugin.config": "a"}, "maxNodes": 10},
+    ],
+)
 def test_a_declared_pool_s_nodes_show_what_more_would_have_and_count_against_nap(pool):
     cluster = [*ONE_GPU, *RUNNING]
     assert said(stateful_set(6, **OWN), on_gke(6, pool), cluster) == "fits"
@@ -123,13 +131,23 @@ def test_a_class_may_serve_more_parts_than_there_are_cards(parts, expected):
     assert said(stateful_set(4, gpus=1), on_gke(2), cluster) == expected
 
 
-def test_a_pool_at_zero_may_be_divided_if_the_class_serves_partitions():
-    def serving(kind):
-        selector = f"device.attributes['gpu.nvidia.com'].type == '{kind}'"
-        return [device_class("ours", selector, extendedResourceName=GPU)]
-
-    assert said(stateful_set(4, gpus=1), on_gke(2, POOL), serving("mig")) == "unknown"
-    assert said(stateful_set(4, gpus=1), on_gke(2, POOL), serving("gpu")) == "deny gpu-total"
+@pytest.mark.parametrize(
+    ("selector", "expected"),
+    [
+        (f"{ATTRIBUTES}.type == 'mig'", "unknown"),
+        (f"{ATTRIBUTES}.type == 'mig' && {ATTRIBUTES}.profile == '1g.5gb'", "unknown"),
+        (f"cel.bind(gpu, {ATTRIBUTES}, gpu.type == 'mig')", "unknown"),
+        (f"{ATTRIBUTES}.profile == '1g.5gb'", "unknown"),
+        ("device.driver == 'gpu.nvidia.com'", "deny gpu-total"),
+        (f"{ATTRIBUTES}.type == 'gpu'", "deny gpu-total"),
+        (f"{ATTRIBUTES}.type == 'gpu' && {ATTRIBUTES}.brand == 'Nvidia'", "deny gpu-total"),
+    ],
+)
+def test_a_pool_at_zero_may_be_divided_if_the_class_serves_partitions(selector, expected):
+    serving = device_class("ours", selector, extendedResourceName=GPU)
+    assert said(stateful_set(4, gpus=1), on_gke(2, POOL), [serving]) == expected
+    of_karpenter = node_pool(family("p4d"), limits={GPU: 8})
+    assert said(stateful_set(9, gpus=1), policy("eks"), [serving, of_karpenter]) == expected
 
 
 def test_a_machine_without_gpus_needs_no_slice_to_say_so():

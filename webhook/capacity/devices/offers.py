@@ -39,7 +39,7 @@ def _with_room(node_type: NodeType, room: Room | None, ask: Ask) -> NodeType:
         node_type,
         allocatable={**node_type.allocatable, CLAIMED: room.most * ask.size},
         # A pool's cards count against the limits even if only its Nodes show them.
-        limit_cost={**cost, **{name: n for name, n in cards.items() if not cost.get(name)}},
+        limit_cost={**cost, **{name: max(n, cost.get(name, 0)) for name, n in cards.items()}},
         doubtful={**doubtful, CLAIMED: room.most * ask.size}
         if room.fewest < room.most
         else doubtful,

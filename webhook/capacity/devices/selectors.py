@@ -84,10 +84,14 @@ def served_among(devices: Devices, served: Mapping[str, Selected]) -> dict[str, 
     }
 
 
-def serves_parts_of_cards(facts: Facts) -> bool:
-    """Tell whether a class serves `nvidia.com/gpu` with MIG devices in place of whole cards."""
-    served = served_by_classes(Selected(frozenset({_WHOLE, _PART})), facts).get(NVIDIA_GPU)
-    return served is not None and served.sure == {_PART}
+def may_serve_parts_of_cards(facts: Facts) -> bool:
+    """Tell whether a class may serve `nvidia.com/gpu` with MIG devices in place of whole cards."""
+    whole, part = (
+        served_by_classes(Selected(frozenset({device})), facts).get(NVIDIA_GPU)
+        for device in (_WHOLE, _PART)
+    )
+    # A real MIG device has more attributes than this one, such as its profile.
+    return bool(whole and part and not whole.sure and (part.possible or part.missing))
 
 
 def accelerators_of(device_class: str, facts: Facts) -> tuple[str, ...]:
