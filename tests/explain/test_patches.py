@@ -25,6 +25,7 @@ LIMITS = policy(nap={"nvidia-l4": 4}, schedulers=["volcano"])
 ONE = {"select": L4, "gpus": 1}
 POOL = {"name": "a", "labels": {"tier": "general"}, "taints": ["team=a:NoSchedule"]}
 WEB = {"name": "web", "labels": {"tier": "web"}}
+CPU_USE = {"type": "Resource", "resource": {"name": "cpu"}}
 TOLERATION = {"key": "team", "operator": "Equal", "value": "a", "effect": "NoSchedule"}
 
 
@@ -51,8 +52,8 @@ def gang(count):
     return thing("batch.volcano.sh/v1alpha1", "Job", spec)
 
 
-def job_set(replicas):
-    each = {"spec": {"parallelism": 2, "completions": 2, "template": template(**ONE)}}
+def job_set(replicas, pods=2):
+    each = {"spec": {"parallelism": pods, "completions": pods, "template": template(**ONE)}}
     spec = {"replicatedJobs": [{"name": "a", "replicas": replicas, "template": each}]}
     return thing("jobset.x-k8s.io/v1alpha2", "JobSet", spec)
 
@@ -63,6 +64,27 @@ def elastic(least, most):
         "pytorchReplicaSpecs": {"Worker": {"replicas": most, "template": template(**ONE)}},
     }
     return thing("kubeflow.org/v1", "PyTorchJob", spec)
+
+
+def with_master(workers, most, **more):
+    made = elastic(2, most)
+    made["spec"]["elasticPolicy"].update(more)
+    roles = made["spec"]["pytorchReplicaSpecs"]
+    roles["Master"] = {"replicas": 1, "template": template(**ONE)}
+    roles["Worker"]["replicas"] = workers
+    return made
+
+
+def torch(gpus, processes):
+    roles = {"Worker": {"replicas": 1, "template": template(select=L4, gpus=gpus)}}
+    spec = {"nprocPerNode": processes, "pytorchReplicaSpecs": roles}
+    return thing("kubeflow.org/v1", "PyTorchJob", spec)
+
+
+def mpi(gpus):
+    roles = {"Worker": {"replicas": 1, "template": template(select=L4, gpus=gpus)}}
+    spec = {"slotsPerWorker": gpus, "mpiReplicaSpecs": roles}
+    return thing("kubeflow.org/v2beta1", "MPIJob", spec)
 
 
 def with_sidecar(cpus):
@@ -86,6 +108,12 @@ def with_sidecar(cpus):
         (job_set(4), job_set(2)),
         (elastic(6, 8), elastic(4, 4)),
         (elastic(2, 8), elastic(2, 4)),
+        (with_master(7, 8), with_master(3, 4)),
+        (with_master(2, 8, metrics=[CPU_USE]), with_master(2, 3, metrics=[CPU_USE])),
+        (torch(8, "8"), torch(4, "4")),
+        (torch(8, "1"), torch(4, "1")),
+        (torch(8, "auto"), torch(4, "auto")),
+        (mpi(8), mpi(4)),
         (pod(select={ACCELERATOR: "nvidia-tesla-l4"}, gpus=1), pod(**ONE)),
         (pod(select={ACCELERATOR: "nvidia-l-4"}, gpus=1), pod(**ONE)),
         (pod(select={"cloud.google.com/gke-acelerator": "nvidia-l4"}, gpus=1), pod(**ONE)),
@@ -126,10 +154,22 @@ def test_a_request_is_taken_from_the_largest_containers(subject, mended):
     assert jsonpatch.apply_patch(subject, patch) == mended
 
 
+@pytest.mark.parametrize(
+    ("page", "asked", "there", "each"),
+    [("1Gi", "4Gi", "5Gi", "2Gi"), ("2Mi", "200Mi", "250Mi", "124Mi")],
+)
+def test_huge_pages_stay_whole(page, asked, there, each):
+    name, machine = f"hugepages-{page}", node()
+    machine["status"]["allocatable"][name] = there
+    patch = patch_of(pair(asked, asked, name), policy(fixedNodes=True), [machine])
+    assert jsonpatch.apply_patch(pair(asked, asked, name), patch) == pair(each, each, name)
+
+
 @pytest.mark.parametrize(("given", "mended"), [((6, 1), (4, 1)), ((1, 8), (1, 4))])
 def test_a_train_job_is_mended_in_its_own_fields(given, mended):
     def made(nodes, gpus):
-        trainer = {"numNodes": nodes, "resourcesPerNode": {"limits": {GPU: gpus}}}
+        each = {"numProcPerNode": gpus, "resourcesPerNode": {"limits": {GPU: gpus}}}
+        trainer = {"numNodes": nodes, **each}
         return thing(version, "TrainJob", {"runtimeRef": {"name": "torch"}, "trainer": trainer})
 
     version = "trainer.kubeflow.org/v1alpha1"
@@ -157,6 +197,12 @@ def test_a_train_job_is_mended_in_its_own_fields(given, mended):
         ("h100", "a100", False),
         ("l40", "l40s", False),
         ("data-2", "data-1", False),
+        ("prodaction", "production", True),
+        ("tpu", "gpu", False),
+        ("untrusted", "trusted", False),
+        ("nonpreemptible", "preemptible", False),
+        ("cn-northeast-1", "cn-northwest-1", False),
+        ("ip-10-0-1-23", "ip-10-0-12-3", False),
     ],
 )
 def test_only_a_slip_is_corrected_and_never_another_name(given, there, is_patched):
@@ -194,6 +240,8 @@ def test_there_is_none_for_what_its_author_cannot_mend_so():
     assert patch_of(pod(select={ACCELERATOR: "nvidia-tesla-t4"}, gpus=1), LIMITS) is None
     other_model = pod(select={ACCELERATOR: "nvidia-tesla-a10"}, gpus=1)
     assert patch_of(other_model, policy(nap={"nvidia-tesla-a100": 4})) is None
+    # Four of six ranks would wait for the other two for ever.
+    assert patch_of(job_set(1, pods=6), LIMITS) is None
     # The taint is another team's, and it is the selector that leads there.
     rules = policy("none", pools=[POOL, {"name": "b"}])
     assert patch_of(pod(select={"tier": "general"}), rules) is None

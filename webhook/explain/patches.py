@@ -16,6 +16,7 @@ from webhook.engine.verdict import judge
 from webhook.model.demand import Workload
 from webhook.model.findings import Outlook, Problem, Rule, Verdict
 from webhook.model.fixes import Fix, Rename, RequestAtMost, Reselect, RunAtMost, Tolerate
+from webhook.model.quantity import UNIT
 from webhook.model.resources import PODS
 from webhook.workloads import edits
 from webhook.workloads.kind import Kind
@@ -72,22 +73,27 @@ class Patcher:
 
     def _follow(self, data: Object, old: Workload, new: Workload) -> None:
         """Write the counts and amounts in which the workloads differ."""
+        kind, pods = self._kind, sum(demand.most for demand in new.demands)
         if new.peak and new.peak != old.peak:
             most = new.peak.replicas
-            edits.lower_counts(data, ("spec",), lambda: _peak_of(self._read(data)) <= most)
+            edits.lower_counts(data, ("spec",), lambda: _peak_of(self._read(data)) <= most, ())
         for before, after in zip(old.demands, new.demands, strict=True):
             for path in before.paths:
                 edits.set_resources(data, path, before.pod.containers, after.pod.containers)
+                if after.pod.gpus < before.pod.gpus:
+                    for processes in kind.processes:
+                        edits.cap_count(data, processes, after.pod.gpus // UNIT)
 
                 def is_low_enough(path: object = path, most: int = after.most) -> bool:
                     return all(d.most <= most for d in self._read(data).demands if path in d.paths)
 
                 if after.most < before.most:
-                    for bound in self._kind.bounds:
-                        edits.cap_count(data, bound, after.most)
-                    edits.lower_counts(data, path, is_low_enough)
+                    has_hpa = edits.is_set(data, kind.autoscaled_by)
+                    for bound in kind.bounds:
+                        edits.cap_count(data, bound, after.most if has_hpa else pods)
+                    edits.lower_counts(data, path, is_low_enough, kind.kept_counts)
         if new.gang < old.gang:
-            edits.cap_count(data, self._kind.gang, new.gang)
+            edits.cap_count(data, kind.gang, new.gang)
 
 
 def _peak_of(workload: Workload) -> int:

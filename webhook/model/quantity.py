@@ -3,6 +3,8 @@
 import re
 from functools import lru_cache
 
+from webhook.model.resources import is_extended
+
 UNIT = 1000
 MIB = 2**20 * UNIT
 GIB = 2**30 * UNIT
@@ -17,6 +19,7 @@ _BINARY = {"Ki": 10, "Mi": 20, "Gi": 30, "Ti": 40, "Pi": 50, "Ei": 60}
 _QUANTITY = re.compile(
     r"([+-]?)(?=\.?[0-9])([0-9]*)(?:\.([0-9]*))?(?:[eE]([+-]?[0-9]{1,3})|([KMGTPE]i|[numkMGTPE]?))"
 )
+_HUGE_PAGES = re.compile(r"hugepages-([1-9][0-9]{0,6}[KMG]i)")
 
 
 @lru_cache(maxsize=4096)
@@ -43,10 +46,18 @@ def _is_in_bytes(resource: str) -> bool:
     return resource in ("memory", "ephemeral-storage") or resource.startswith("hugepages-")
 
 
+def least_request(resource: str) -> int:
+    """Give the amount of which the API server wants each request to be a multiple."""
+    if page := _HUGE_PAGES.fullmatch(resource):
+        return parse_quantity(page[1])
+    return UNIT if is_extended(resource) else 1
+
+
 def as_request(resource: str, amount: int) -> int:
     """Round down to a short figure of whole bytes. The API server warns of 13.83Gi, say."""
-    step = (GIB // 4 if amount >= GIB else MIB) if _is_in_bytes(resource) else 1
-    return amount - amount % step
+    if not _is_in_bytes(resource):
+        return amount
+    return amount - amount % max(GIB // 4 if amount >= GIB else MIB, least_request(resource))
 
 
 def format_amount(resource: str, amount: int) -> str:

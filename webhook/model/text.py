@@ -3,7 +3,7 @@
 import re
 from bisect import bisect_left
 from collections.abc import Iterable
-from difflib import SequenceMatcher, get_close_matches
+from difflib import get_close_matches
 
 from webhook.model.budget import spend
 
@@ -11,6 +11,7 @@ from webhook.model.budget import spend
 _MAX_SPELLING = 100
 _MAX_CANDIDATES = 40
 _WORD = re.compile(r"[a-z0-9]+")
+_NUMBER = re.compile(r"[0-9]+")
 _NAP = re.compile(r"\bNAP\b")
 
 
@@ -30,16 +31,26 @@ def nearest(word: str, candidates: Iterable[str], cutoff: float = 0.6) -> str | 
 
 def is_slip(name: str, meant: str) -> bool:
     """Tell a typing mistake, such as `genral`, from another name, such as `team-b` for `team-a`."""
-    given, right = (_WORD.findall(text[:_MAX_SPELLING].lower()) for text in (name, meant))
+    texts = [text[:_MAX_SPELLING].lower() for text in (name, meant)]
+    # A number or a short word is what tells one zone, model or host from the next.
+    if _NUMBER.findall(texts[0]) != _NUMBER.findall(texts[1]):
+        return False
+    given, right = map(_WORD.findall, texts)
     if "".join(given) == "".join(right):
         return True
     differing = [pair for pair in zip(given, right, strict=False) if pair[0] != pair[1]]
     if len(given) != len(right) or len(differing) != 1:
         return False
-    ((one, other),) = differing
-    is_alike = sorted(one) == sorted(other) or SequenceMatcher(None, one, other).ratio() > 0.8
-    # A digit or a short word is what tells one zone, model or replica from the next.
-    return is_alike and (one + other).isalpha() and min(len(one), len(other)) > 2
+    short, long = sorted(differing[0], key=len)
+    return (short + long).isalpha() and len(short) > 2 and _is_one_key_off(short, long)
+
+
+def _is_one_key_off(short: str, long: str) -> bool:
+    start = next((n for n, letter in enumerate(short) if letter != long[n]), len(short))
+    one, other = short[start:], long[start:]
+    is_dropped, is_swapped = one == other[1:], one == other[1::-1] + other[2:]
+    # In a short word another letter makes another word, as `tpu` is to `gpu`.
+    return is_dropped or is_swapped or (one[1:] == other[1:] and len(short) > 5)
 
 
 def suggestion(word: str, candidates: Iterable[str]) -> str:

@@ -1,7 +1,8 @@
 """Changing a manifest in place. An edit that finds nothing to change leaves it as it is."""
 
+import re
 from bisect import bisect_right
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
 from typing import Any
 
 from webhook.documents.field import Object
@@ -16,6 +17,7 @@ _COUNTS = (
     *("parallelism", "replicas", "instances", "numNodes", "minAvailable"),
     *("minReplicas", "maxReplicas", "minReplicaCount", "maxReplicaCount"),
 )
+_WHOLE_NUMBER = re.compile(r"[0-9]{1,10}")
 # A near miss is corrected only in these, and never in a command or a variable.
 _NAMING = (
     *("nodeSelector", "affinity", "tolerations", "resourceClaims"),
@@ -39,12 +41,12 @@ def _containers(spec: Object) -> list[Object]:
     return [*(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
 
 
-def lower_counts(data: Object, template: TemplatePath, is_low_enough: Callable[[], bool]) -> None:
+def lower_counts(
+    data: Object, template: TemplatePath, is_low_enough: Callable[[], bool], kept: Collection[str]
+) -> None:
     """Lower the counts around a template, the nearest first, and no further than it takes."""
-    owners = (_at(data, *template[:depth]) for depth in range(len(template), 0, -1))
-    # Whole replicas go first, since the pods of one may be of no use without each other.
-    for owner in sorted(owners, key=lambda owner: _at(owner, "replicas") is None):
-        counts = {key: n for key in _COUNTS if type(n := _at(owner, key)) is int}
+    for owner in (_at(data, *template[:depth]) for depth in range(len(template), 0, -1)):
+        counts = {k: n for k in _COUNTS if k not in kept and type(n := _at(owner, k)) is int}
         if not counts:
             continue
 
@@ -57,10 +59,15 @@ def lower_counts(data: Object, template: TemplatePath, is_low_enough: Callable[[
             return
 
 
+def is_set(data: Object, dotted: str) -> bool:
+    return bool(_at(data, *dotted.split(".")))
+
+
 def cap_count(data: Object, dotted: str, most: int) -> None:
+    """Lower a count, which stays a string if it is one."""
     *path, key = dotted.split(".")
-    if type(count := _at(data, *path, key)) is int:
-        _at(data, *path)[key] = min(count, most)
+    if _WHOLE_NUMBER.fullmatch(str(count := _at(data, *path, key))) and int(count) > most:
+        _at(data, *path)[key] = type(count)(most)
 
 
 def set_resources(

@@ -28,8 +28,14 @@ class Kind:
     job_template: str = ""
     # The dotted path of the fewest pods, of any roles, that a gang scheduler starts it with.
     gang: str = ""
-    # The dotted paths of the bounds within which its operator keeps the number of workers.
+    # The dotted paths of the bounds within which its operator keeps the number of pods.
     bounds: tuple[str, ...] = ()
+    # The dotted path of a field that, if set, hands those bounds to an HPA for the workers alone.
+    autoscaled_by: str = ""
+    # The dotted paths of how many processes each pod starts, as a rule one for each GPU.
+    processes: tuple[str, ...] = ()
+    # The counts that no patch lowers, since their pods may be of no use without each other.
+    kept_counts: tuple[str, ...] = ()
     # Reads from `spec.strategy` how it replaces its pods.
     strategy: Callable[[Field], RollingUpdate | None] | None = None
     # Reads from its status whether it has ended. A kind that runs until it is deleted has None.

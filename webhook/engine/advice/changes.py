@@ -11,8 +11,7 @@ from webhook.model.budget import spend
 from webhook.model.demand import Container, Demand, Pod, Workload
 from webhook.model.findings import Problem
 from webhook.model.fixes import Fix, RequestAtMost, Reselect, RunAtMost
-from webhook.model.quantity import UNIT
-from webhook.model.resources import is_extended
+from webhook.model.quantity import UNIT, least_request
 
 _RUNNING = ("main", "sidecar")
 
@@ -99,7 +98,7 @@ def _reduced(pod: Pod, excess: Mapping[str, int]) -> Pod:
     for name, over in excess.items():
         most = requests[name] = max(1, requests.get(name, 0) - over)
         each = _ceiling([c.requests.get(name, 0) for c in containers if c.part in _RUNNING], most)
-        each -= each % UNIT if is_extended(name) else 0
+        each -= each % least_request(name)
         containers = [
             _capped(c, name, (each or -1) if c.part in _RUNNING else most) for c in containers
         ]
