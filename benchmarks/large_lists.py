@@ -19,6 +19,7 @@ _MEASURED = """
 import re, sys
 from webhook.capacity.files import read_capacity
 from webhook.cluster.client.api import Api
+from webhook.cluster.read.contents import read_contents
 from webhook.cluster.read.reader import Reader
 from webhook.workloads.kinds import Kinds, kind_of
 def peak():
@@ -27,8 +28,8 @@ before = peak()
 print(len({}), peak() - before)
 """
 _CAPACITY = "read_capacity(sys.argv[1:])"
-_PAGE = """Reader(Api(sys.argv[1]), lambda *_: None).workloads(
-    "", Kinds([kind_of("apps/v1", "Deployment")]))"""
+_PAGE = """read_contents(Reader(Api(sys.argv[1]), lambda *_: None),
+    "", Kinds([kind_of("apps/v1", "Deployment")])).workloads"""
 
 
 def _measure(name: str, reading: str, argument: str, count: int, most_mib: int) -> None:
