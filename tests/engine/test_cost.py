@@ -11,6 +11,7 @@ from harness import costly, objects
 from harness.objects import GPU, L4, deployment, node, pod, policy, review, stateful_set
 from tests.support.judging import outcome, snapshot_of, workload_of
 from tests.support.judging import verdict as verdict_of
+from tests.support.memory import is_freed_at_once
 from webhook.capacity import cache
 from webhook.engine import verdict
 from webhook.engine.snapshot import Snapshot
@@ -183,6 +184,17 @@ def test_remembered_results_are_bounded_in_bytes(large, monkeypatch):
     some = {"example.com/feature-0": "value-0"}
     subjects = [workload_of(pod(select=some, tolerations=costly.tolerating(n))) for n in range(30)]
     assert bytes_kept(lambda: all(judge(subject, snapshot) for subject in subjects)) < 2**20
+
+
+@pytest.mark.parametrize("subject", [pod(gpus=1), pod(select=L4, gpus=8), deployment(9, gpus=1)])
+def test_judging_keeps_no_hold_on_the_bound_pods(subject):
+    def occupancy_after_judging():
+        rules = policy(nap={"nvidia-l4": 4, "nvidia-tesla-a100": 16})
+        snapshot = snapshot_of(rules, [node(labels=L4, gpus=1)]).with_bound_pods([])
+        judge(workload_of(subject), snapshot)
+        return snapshot.in_use
+
+    assert is_freed_at_once(occupancy_after_judging)
 
 
 def test_the_label_index_grows_in_step_with_the_nodes():

@@ -55,6 +55,13 @@ def test_a_slow_preparation_takes_no_time_from_the_answers():
     assert len(Books(cost=0.1, preparing=5).at(0, a=1, b=1, c=1)) == 3
 
 
+def test_a_slow_preparation_is_used_for_longer_but_only_for_awaited_answers():
+    books, backlog = Books(cost=1, preparing=2), dict.fromkeys("abcdefg", 1)
+    assert [len(books.at(second, **backlog)) for second in (0, 10)] == [5, 7]
+    books.at(100, **backlog)
+    assert len(books.asked) == 8
+
+
 def test_a_change_goes_before_a_renewal():
     books = Books(cost=1)
     for second in (0, 2):

@@ -13,6 +13,7 @@ from harness.kueue import (
 from harness.objects import policy
 from tests.explain.queueing.test_reasons import AFFINITY, MAIN, SUM, TAINT, TOO_LARGE
 from tests.support.judging import snapshot_of
+from tests.support.memory import is_freed_at_once
 from webhook.capacity.listings import Listing
 from webhook.explain.queueing.backlog import Backlog
 from webhook.explain.queueing.entries import WORKLOAD
@@ -53,6 +54,15 @@ def test_those_ahead_have_a_higher_priority_or_came_first():
     assert "2 workloads are ahead of it in the ClusterQueue team" in told(backlog(*waiting), "c")
     assert "it is first" in told(backlog(*waiting), "d")
     assert "ahead" not in told(backlog(*waiting, only_in="default"), "c")
+
+
+def test_a_backlog_is_freed_after_its_round():
+    def used():
+        found = backlog(entry("own", admitted("a", 1)), entry("a", WAITS))
+        assert "is used by" in told(found, "a")
+        return found
+
+    assert is_freed_at_once(used)
 
 
 def test_who_uses_the_quota_in_the_whole_cohort():

@@ -1,7 +1,7 @@
 """The nodes that could hold a pod, in groups that its constraints cannot tell apart."""
 
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from functools import cache
+from functools import cache, partial
 from itertools import product, repeat
 from typing import NamedTuple
 
@@ -72,7 +72,8 @@ class SiteFinder:
         self._node_index = node_index or NodeIndex(())
         self._keys = sorted(set(by.keys) - {CLUSTER, HOSTNAME})
         self._named = {name: name for name in by.nodes}
-        self._left_of = cache(self._reduced)
+        # A cached method would make a cycle, and keep all the bound Pods until a collection.
+        self._left_of = cache(partial(_less, usage.provisioned if usage else {}))
 
     def find(self, offered: SourceResults) -> list[Site]:
         sites: list[Site] = []
@@ -172,6 +173,6 @@ class SiteFinder:
         doubt = growth_doubt([node_type.undeclared_pool])
         return Site([more], self._domains(values), site.daemons, doubt)
 
-    def _reduced(self, limits: tuple[Limit, ...]) -> tuple[Limit, ...]:
-        used = self._usage.provisioned if self._usage else {}
-        return tuple(limit.less(used.get(limit, 0)) for limit in limits)
+
+def _less(used: Mapping[Limit, int], limits: tuple[Limit, ...]) -> tuple[Limit, ...]:
+    return tuple(limit.less(used.get(limit, 0)) for limit in limits)

@@ -3,7 +3,7 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 from webhook.capacity.listings import Listing
@@ -59,7 +59,9 @@ class Backlog:
         found = (fact.value for fact in workloads.objects)
         self.entries = [entry for entry in found if isinstance(entry, Entry)]
         self._facts, self._is_complete = facts, not workloads.only_in
-        self._users, self._tree = cache(self._find_users), cache(self._make_tree)
+        # A cached method would make a cycle, and keep every turn until a collection.
+        self._tree = cache(partial(_tree_of, facts))
+        self._known_users: dict[tuple[str, FlavorResource, _Reader], str] = {}
 
     @cached_property
     def spoken_of(self) -> list[Turn]:
@@ -76,7 +78,7 @@ class Backlog:
             by_queue[turn.cluster_queue].append(turn)
         by_owner = defaultdict(list)
         for name, turns in by_queue.items():
-            for turn in self._in_line(turns, self._queue(name)):
+            for turn in self._in_line(turns, _queue_of(self._facts, name)):
                 for uid in turn.entry.owners:
                     by_owner[uid].append(turn)
         return dict(by_owner)
@@ -103,7 +105,7 @@ class Backlog:
 
     def notes(self, turn: Turn, *, shows_holders: bool) -> list[str]:
         """Say what else is known of the wait. Other namespaces' names need `shows_holders`."""
-        entry, queue = turn.entry, self._queue(turn.cluster_queue)
+        entry, queue = turn.entry, _queue_of(self._facts, turn.cluster_queue)
         reader = _Reader(entry.ref.namespace, shows_holders)
         users = (self._users(turn.cluster_queue, key, reader) for key in turn.reason.short_of[:2])
         notes = (
@@ -118,6 +120,11 @@ class Backlog:
             entry.message and f"Kueue says: {entry.message}",
         )
         return [note for note in notes if isinstance(note, str) and note]
+
+    def _users(self, name: str, key: FlavorResource, reader: _Reader) -> str:
+        if (asked := (name, key, reader)) not in self._known_users:
+            self._known_users[asked] = self._find_users(*asked)
+        return self._known_users[asked]
 
     def _find_users(self, name: str, key: FlavorResource, reader: _Reader) -> str:
         """Name who uses this quota, in the queue or in the cohort tree that it is shared with."""
@@ -142,12 +149,14 @@ class Backlog:
         name = local.cluster_queue
         return Turn(entry, as_of_now(entry, reason, local, self._tree(name)), name)
 
-    def _queue(self, name: str) -> ClusterQueue | None:
-        found = self._facts.within(CLUSTER_QUEUE).get(name)
-        return found if isinstance(found, ClusterQueue) else None
 
-    def _make_tree(self, name: str) -> CohortTree | None:
-        return CohortTree(queue, self._facts) if (queue := self._queue(name)) else None
+def _queue_of(facts: Facts, name: str) -> ClusterQueue | None:
+    found = facts.within(CLUSTER_QUEUE).get(name)
+    return found if isinstance(found, ClusterQueue) else None
+
+
+def _tree_of(facts: Facts, name: str) -> CohortTree | None:
+    return CohortTree(queue, facts) if (queue := _queue_of(facts, name)) else None
 
 
 def _place_in_line(entry: Entry) -> tuple[int, str, bool, str]:

@@ -13,6 +13,7 @@ V = TypeVar("V")
 SETTLE_SECONDS = 3
 # One update may take this long. Someone waits for a change's result, but not for a renewal.
 _SECONDS_IF_AWAITED, _SECONDS_OTHERWISE = 0.8, 0.25
+_ANSWERING_PER_PREPARING = 2
 
 
 @dataclass(slots=True)
@@ -59,9 +60,10 @@ class ResultCache(Generic[V]):
         self, due: Iterable[tuple[str, _Entry[V]]], answer: Callable[[str], V], now: float
     ) -> None:
         started = self._clock()
+        # Each further update is prepared anew, so a costly preparation is used for longer.
+        if_awaited = max(_SECONDS_IF_AWAITED, _ANSWERING_PER_PREPARING * (started - now))
         for key, entry in due:
-            is_awaited = entry.is_new or entry.is_outdated
-            allowed = _SECONDS_IF_AWAITED if is_awaited else _SECONDS_OTHERWISE
+            allowed = if_awaited if entry.is_new or entry.is_outdated else _SECONDS_OTHERWISE
             if self._clock() - started > allowed:
                 return
             entry.due, entry.is_new = now + self._lifetime, False
