@@ -8,15 +8,17 @@ from pathlib import Path
 
 from harness import EXAMPLES, PODFIT
 from harness.installation import Installation
-from harness.objects import SPOT, node
+from harness.objects import GPU, L4, SPOT, T4, node
 from harness.plane import ControlPlane
 from harness.programs import MissingProgramError, program
 
 _GUIDE = """
-podfit is installed from manifests/install.yaml, with the examples' policy. There is one ordinary
-and one tainted spot Node. Pods are bound but never started. No autoscaler runs, so a GPU pod that
-podfit admits stays Pending. Nothing collects garbage, so delete a workload's pods yourself, with
---force.
+podfit is installed from manifests/install.yaml, with the examples' policy. There are four Nodes:
+an ordinary one, a spot one, one with 2 T4s and one with 4 L4s. No autoscaler adds more.
+
+There is no kubelet. A pod that gets a node is never started, so its STATUS stays Pending: look at
+the NODE column. Nothing collects garbage, so delete a workload's pods yourself, with --force.
+
 In another terminal, in this folder:
 
   export KUBECONFIG={kubeconfig}
@@ -35,12 +37,20 @@ The logs are {log} and {monitor_log}.
 The monitor's metrics are at http://127.0.0.1:{port}/metrics. Ctrl-C removes it all."""
 
 
+# They leave room under the policy's CPU and memory limits.
+_SMALL = {"cpu": 8, "memory": "30Gi"}
+_GPU_TAINT = f"{GPU}=present:NoSchedule"
+_NODES = (
+    node("ordinary", **_SMALL),
+    node("spot", {SPOT: "true"}, [f"{SPOT}=true:NoSchedule"], **_SMALL),
+    node("t4", T4, [_GPU_TAINT], gpus=2, **_SMALL),
+    node("l4", L4, [_GPU_TAINT], gpus=4, cpu=48, memory="192Gi"),
+)
+
+
 def play(folder: Path) -> None:
     with ControlPlane(folder) as plane, Installation(plane) as installation:
-        # Small, so that they leave room under the policy's limits.
-        size = {"cpu": 8, "memory": "32Gi"}
-        spot = node("spot", {SPOT: "true"}, [f"{SPOT}=true:NoSchedule"], **size)
-        plane.apply(node("ordinary", **size), spot)
+        plane.apply(*_NODES)
         installation.apply_manifest("Ignore")
         (replica,) = installation.start_replicas()
         installation.set_policy((EXAMPLES / "policy.yaml").read_text())
