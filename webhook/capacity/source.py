@@ -76,6 +76,10 @@ class Limit(Struct, frozen=True, cache_hash=True):
         return replace(self, title=title, maximum=rest, is_rest=True) if used else self
 
 
+def left_of(used: Mapping[Limit, int], limits: Iterable[Limit]) -> tuple[Limit, ...]:
+    return tuple(limit.less(used.get(limit, 0)) for limit in limits)
+
+
 class NodeType(Struct, frozen=True, gc=False):
     """One kind of node. Amounts are in thousandths."""
 

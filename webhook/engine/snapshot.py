@@ -3,14 +3,14 @@
 from collections.abc import Callable, Sequence
 from copy import copy
 from dataclasses import replace
-from functools import cache, cached_property, lru_cache
+from functools import cache, cached_property, lru_cache, partial
 
 from msgspec import structs
 
 from webhook.capacity.cache import CachedSource, Relimited, SourceResults
 from webhook.capacity.gpu_offers import GpuOffer, gpu_offers, has_same_offers
 from webhook.capacity.inventory import Inventory, build_sources, is_described
-from webhook.capacity.source import Limit, NodeType
+from webhook.capacity.source import Limit, NodeType, left_of
 from webhook.capacity.usage.occupancy import Occupancy, shape_of
 from webhook.engine.inject import Injector
 from webhook.facts.bound_pods import BoundPod
@@ -79,7 +79,7 @@ class Snapshot:
         """Give a view in which today's Nodes stay, so that new ones get the rest of a limit."""
         if not (self.inventory.fleet and any((used := self.in_use.provisioned).values())):
             return self
-        rest = cache(lambda own: tuple(limit.less(used[limit]) for limit in own))
+        rest = cache(partial(left_of, used))
         return self._relimited(lambda t: rest(t.limits) if shape_of(t) is None else ())
 
     def _relimited(self, limits_of: Callable[[NodeType], tuple[Limit, ...]]) -> "Snapshot":

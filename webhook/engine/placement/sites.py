@@ -10,7 +10,7 @@ from msgspec.structs import replace
 from webhook.capacity.cache import SourceResults
 from webhook.capacity.daemons import may_run_on
 from webhook.capacity.nodes.index import NodeIndex
-from webhook.capacity.source import Limit, Match, NodeType
+from webhook.capacity.source import Limit, Match, NodeType, left_of
 from webhook.capacity.usage.occupancy import shape_of
 from webhook.engine.fit.certainty import growth_doubt, in_words, unknown_properties
 from webhook.engine.fit.counting import UNBOUNDED, pods_per_node
@@ -73,7 +73,7 @@ class SiteFinder:
         self._keys = sorted(set(by.keys) - {CLUSTER, HOSTNAME})
         self._named = {name: name for name in by.nodes}
         # A cached method would make a cycle, and keep all the bound Pods until a collection.
-        self._left_of = cache(partial(_less, usage.provisioned if usage else {}))
+        self._left_of = cache(partial(left_of, usage.provisioned if usage else {}))
 
     def find(self, offered: SourceResults) -> list[Site]:
         sites: list[Site] = []
@@ -172,7 +172,3 @@ class SiteFinder:
         values = (None if site.domains[key] is None else UNKNOWN for key in self._keys)
         doubt = growth_doubt([node_type.undeclared_pool])
         return Site([more], self._domains(values), site.daemons, doubt)
-
-
-def _less(used: Mapping[Limit, int], limits: tuple[Limit, ...]) -> tuple[Limit, ...]:
-    return tuple(limit.less(used.get(limit, 0)) for limit in limits)
