@@ -95,6 +95,10 @@ class Inventory:
         """The resources that a DeviceClass serves."""
         return frozenset(found.serves for found in self.facts.readable(DEVICE_CLASS))
 
+    @cached_property
+    def may_divide_cards(self) -> bool:
+        return may_serve_parts_of_cards(self.facts)
+
     def evaluate_classes(self) -> None:
         """Work out what each DeviceClass gives, so that no request waits for CEL to be loaded."""
         for name in self.facts.within(DEVICE_CLASS):
@@ -167,7 +171,7 @@ def build_sources(
     limits, provider, node_index = NapLimits.of(policy.nap), policy.provider, inventory.fleet
     splitting = node_index.pools_that_split if node_index else set()
     pool_names = {pool.name for pool in policy.pools} | {pool.name for pool in inventory.node_pools}
-    if pool_names and may_serve_parts_of_cards(inventory.facts):
+    if pool_names and inventory.may_divide_cards:
         splitting = splitting | pool_names
     daemons = tuple(inventory.facts.readable(DAEMON_SET)) if estimate else ()
     by_slices = estimate and inventory.published is not None
