@@ -2,18 +2,19 @@
 
 import json
 from collections.abc import Iterator
+from functools import partial
 from typing import Any
 
 import jsonpatch
 
 from webhook.documents.errors import FieldError
-from webhook.documents.field import Object
+from webhook.documents.field import Field, Object
 from webhook.engine.advice.changes import changed, has
 from webhook.engine.context import Context
 from webhook.engine.resolve.workload import resolve
 from webhook.engine.snapshot import Snapshot
 from webhook.engine.verdict import judge
-from webhook.model.demand import Workload
+from webhook.model.demand import Demand, TemplatePath, Workload
 from webhook.model.findings import Outlook, Problem, Rule, Verdict
 from webhook.model.fixes import Fix, Rename, RequestAtMost, Reselect, RunAtMost, Tolerate
 from webhook.model.quantity import UNIT
@@ -21,6 +22,7 @@ from webhook.model.resources import PODS
 from webhook.workloads import edits
 from webhook.workloads.kind import Kind
 from webhook.workloads.reader import read_workload
+from webhook.workloads.roles import descend
 
 _MOST_FIXES = 8
 
@@ -73,27 +75,33 @@ class Patcher:
 
     def _follow(self, data: Object, old: Workload, new: Workload) -> None:
         """Write the counts and amounts in which the workloads differ."""
-        kind, pods = self._kind, sum(demand.most for demand in new.demands)
         if new.peak and new.peak != old.peak:
             most = new.peak.replicas
             edits.lower_counts(data, ("spec",), lambda: _peak_of(self._read(data)) <= most, ())
         for before, after in zip(old.demands, new.demands, strict=True):
-            for path in before.paths:
-                edits.set_resources(data, path, before.pod.containers, after.pod.containers)
-                if after.pod.gpus < before.pod.gpus:
-                    for processes in kind.processes:
-                        edits.cap_count(data, processes, after.pod.gpus // UNIT)
-
-                def is_low_enough(path: object = path, most: int = after.most) -> bool:
-                    return all(d.most <= most for d in self._read(data).demands if path in d.paths)
-
-                if after.most < before.most:
-                    has_hpa = edits.is_set(data, kind.autoscaled_by)
-                    for bound in kind.bounds:
-                        edits.cap_count(data, bound, after.most if has_hpa else pods)
-                    edits.lower_counts(data, path, is_low_enough, kind.kept_counts)
+            self._write_amounts(data, before, after)
+            if after.most < before.most:
+                self._write_count(data, before, after.most, sum(d.most for d in new.demands))
         if new.gang < old.gang:
-            edits.cap_count(data, kind.gang, new.gang)
+            edits.cap_count(data, self._kind.gang, new.gang)
+
+    def _write_amounts(self, data: Object, before: Demand, after: Demand) -> None:
+        for path in before.paths:
+            edits.set_resources(data, path, before.pod.containers, after.pod.containers)
+        if after.pod.gpus < before.pod.gpus:
+            for processes in self._kind.processes:
+                edits.cap_count(data, processes, after.pod.gpus // UNIT)
+
+    def _write_count(self, data: Object, demand: Demand, most: int, of_all_roles: int) -> None:
+        def is_low_enough(path: TemplatePath) -> bool:
+            return all(d.most <= most for d in self._read(data).demands if path in d.paths)
+
+        kind = self._kind
+        has_hpa = kind.has_hpa(descend(Field(data), kind.at))
+        for bound in kind.bounds:
+            edits.cap_count(data, bound, most if has_hpa else of_all_roles)
+        for path in demand.paths:
+            edits.lower_counts(data, path, partial(is_low_enough, path), kind.kept_counts)
 
 
 def _peak_of(workload: Workload) -> int:

@@ -59,10 +59,6 @@ def lower_counts(
             return
 
 
-def is_set(data: Object, dotted: str) -> bool:
-    return bool(_at(data, *dotted.split(".")))
-
-
 def cap_count(data: Object, dotted: str, most: int) -> None:
     """Lower a count, which stays a string if it is one."""
     *path, key = dotted.split(".")

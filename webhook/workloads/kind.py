@@ -30,8 +30,8 @@ class Kind:
     gang: str = ""
     # The dotted paths of the bounds within which its operator keeps the number of pods.
     bounds: tuple[str, ...] = ()
-    # The dotted path of a field that, if set, hands those bounds to an HPA for the workers alone.
-    autoscaled_by: str = ""
+    # Tells whether an HPA applies those bounds to the workers alone. It takes `roles`' field.
+    has_hpa: Callable[[Field], bool] = lambda spec: False
     # The dotted paths of how many processes each pod starts, as a rule one for each GPU.
     processes: tuple[str, ...] = ()
     # The counts that no patch lowers, since their pods may be of no use without each other.

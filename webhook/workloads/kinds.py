@@ -154,7 +154,7 @@ _ROWS = (
         "pytorchjobs",
         roles.pytorch_job,
         bounds=("spec.elasticPolicy.minReplicas", "spec.elasticPolicy.maxReplicas"),
-        autoscaled_by="spec.elasticPolicy.metrics",
+        has_hpa=roles.pytorch_has_hpa,
         processes=("spec.nprocPerNode", "spec.elasticPolicy.nProcPerNode"),
     ),
     _kubeflow("kubeflow.org/v1", "TFJob", "tfjobs", roles.tf_job),

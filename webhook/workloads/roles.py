@@ -155,6 +155,11 @@ def ray_job(spec: Field) -> Iterator[Role]:
     return ray_cluster(spec, waits_for_all=True)
 
 
+def pytorch_has_hpa(spec: Field) -> bool:
+    """Tell whether the operator makes an HPA, which adds workers."""
+    return bool(spec["elasticPolicy"]["metrics"] and spec["elasticPolicy"]["maxReplicas"])
+
+
 def pytorch_job(spec: Field) -> Iterator[Role]:
     roles, elastic = spec["pytorchReplicaSpecs"], spec["elasticPolicy"]
     masters = sum(role.most for role in _replica_specs(roles) if not _is_worker(role.name))
@@ -163,8 +168,7 @@ def pytorch_job(spec: Field) -> Iterator[Role]:
             # If one bound is missing, the other is used for both. The bounds count the master.
             most = elastic["maxReplicas"].count(elastic["minReplicas"].count(role.most + masters))
             least = min(role.most, max(0, elastic["minReplicas"].count(most) - masters))
-            # Only with metrics does the operator make an HPA, which adds workers.
-            scaled = elastic["metrics"] and elastic["maxReplicas"]
+            scaled = pytorch_has_hpa(spec)
             role = role._replace(least=least, most=max(least, most) if scaled else role.most)
         yield role
 
