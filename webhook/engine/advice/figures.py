@@ -7,7 +7,7 @@ from msgspec.structs import replace
 from webhook.capacity.source import Limit
 from webhook.engine.advice.changes import in_whole_replicas
 from webhook.engine.advice.trials import Trials
-from webhook.engine.fit.reasons import at_most
+from webhook.engine.fit.oversized import at_most
 from webhook.model.budget import attempt, steps_left
 from webhook.model.findings import Problem
 from webhook.model.fixes import Fix, RaiseLimit, RequestAtMost, RunAtMost

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from typing import NamedTuple
 
 from webhook.capacity.source import Limit, Match, NodeType, SourceResult, best_equipped
-from webhook.engine.fit import reasons
+from webhook.engine.fit import mismatches, oversized
 from webhook.engine.fit.counting import node_charge, pod_charge, pods_per_node, runs_alone
+from webhook.engine.fit.oversized import ExceededLimit
 from webhook.engine.fit.unmet_claims import no_matching_device
 from webhook.model.budget import spend
 from webhook.model.demand import Pod, Selection
@@ -18,8 +19,8 @@ class Candidate(NamedTuple):
     """A node type that is large enough for the pod, and the limits that its node is over."""
 
     match: Match
-    over_gpu_limits: tuple[reasons.ExceededLimit, ...]
-    over_other_limits: tuple[reasons.ExceededLimit, ...]
+    over_gpu_limits: tuple[ExceededLimit, ...]
+    over_other_limits: tuple[ExceededLimit, ...]
 
     @property
     def obstacles(self) -> frozenset[str]:
@@ -35,7 +36,7 @@ def why_unschedulable(
     """List why none of these sources can ever run the pod. The list is empty if one can."""
     matches = [match for result in results for match in result.matches]
     if not matches:
-        return [reasons.no_matching_node(selection, results)]
+        return [mismatches.no_matching_node(selection, results)]
     first_types = (t for match in matches if match.is_schedulable for t in match.node_types[:1])
     if any(runs_alone(node_type, pod.requests, 1, 1) for node_type in first_types):
         # Only the totals are in question.
@@ -52,11 +53,11 @@ def why_unschedulable(
     if not candidates:
         spend(len(pairs) * (2 + len(pod.requests) // 4))
         exceeded = [over for result in results for over in _exceeded_by_request(result, pod)]
-        problems = [reasons.gpu_limit(pod, exceeded, node_types)] if exceeded else []
+        problems = [oversized.gpu_limit(pod, exceeded, node_types)] if exceeded else []
         everywhere = (p for p in matches[0].problems if all(p in m.problems for m in matches))
-        return [*problems, reasons.too_large(pod, node_types), *everywhere]
+        return [*problems, oversized.too_large(pod, node_types), *everywhere]
     exceeded = [over for candidate in candidates for over in candidate.over_gpu_limits]
-    over_limit = reasons.gpu_limit(pod, exceeded, node_types)
+    over_limit = oversized.gpu_limit(pod, exceeded, node_types)
     return [over_limit, *_lesser_problems(_least_obstructed(candidates), selection, results)]
 
 
@@ -67,7 +68,7 @@ def _is_on_gpus(limit: Limit, pod: Pod) -> bool:
 def _candidate(match: Match, node_type: NodeType, pod: Pod) -> Candidate:
     spend(7 + len(match.problems))
     exceeded = [
-        reasons.ExceededLimit(limit, charge, node_type.shares)
+        ExceededLimit(limit, charge, node_type.shares)
         for limit in (() if node_type.existing_nodes else node_type.limits)
         if (charge := node_charge(node_type, limit.resource, pod.requests)) > limit.maximum
     ]
@@ -75,11 +76,11 @@ def _candidate(match: Match, node_type: NodeType, pod: Pod) -> Candidate:
     return Candidate(match, on_gpus, tuple(x for x in exceeded if x not in on_gpus))
 
 
-def _exceeded_by_request(result: SourceResult, pod: Pod) -> list[reasons.ExceededLimit]:
+def _exceeded_by_request(result: SourceResult, pod: Pod) -> list[ExceededLimit]:
     """List the GPU limits that the request alone exceeds, if they block the whole source."""
     by_node_type = [
         [
-            reasons.ExceededLimit(limit, None, node_type.shares)
+            ExceededLimit(limit, None, node_type.shares)
             for limit in node_type.limits
             if _is_on_gpus(limit, pod)
             and pod_charge(node_type, limit.resource, pod.requests) > limit.maximum
@@ -104,9 +105,9 @@ def _lesser_problems(
     candidates: list[Candidate], selection: Selection, results: Sequence[SourceResult]
 ) -> list[Problem]:
     own = dict.fromkeys(problem for c in candidates for problem in c.match.problems)
-    problems = reasons.with_labels_meant(own, results) if own else []
+    problems = mismatches.with_labels_meant(own, results) if own else []
     if tainted := list(filter(None, dict.fromkeys(c.match.untolerated for c in candidates))):
-        problems.append(reasons.untolerated_taint(tainted, selection, results))
+        problems.append(mismatches.untolerated_taint(tainted, selection, results))
     if by_candidate := [c.over_other_limits for c in candidates if c.over_other_limits]:
-        problems.append(reasons.resource_limit(by_candidate))
+        problems.append(oversized.resource_limit(by_candidate))
     return problems

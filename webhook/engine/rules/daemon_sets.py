@@ -12,7 +12,7 @@ from webhook.engine.context import Context
 from webhook.engine.filters import anti_affinity, host_ports
 from webhook.engine.filters.scene import Scene, When
 from webhook.engine.fit import phrases
-from webhook.engine.fit.reasons import near_miss
+from webhook.engine.fit.mismatches import near_miss
 from webhook.engine.inject import as_on_nodes, missing_taints
 from webhook.engine.placement.constraints import Barred, NotBeside, Obstacle
 from webhook.engine.resolve.resolved import ResolvedWorkload
