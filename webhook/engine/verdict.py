@@ -1,14 +1,17 @@
 """The one function that the webhook, the monitor and every command call."""
 
+from collections.abc import Callable
+
 from webhook.engine.advice.advise import advised
 from webhook.engine.assessment import assess, cannot_fit
 from webhook.engine.context import Context
 from webhook.engine.enforcement.findings import findings_of
+from webhook.engine.resolve.resolved import ResolvedWorkload
 from webhook.engine.resolve.workload import injected, resolve
 from webhook.engine.snapshot import Snapshot
-from webhook.model.budget import Budget, OverBudgetError, steps_left
+from webhook.model.budget import Budget, OverBudgetError, attempt, steps_left
 from webhook.model.demand import Workload
-from webhook.model.findings import OUT_OF_BUDGET, Verdict
+from webhook.model.findings import OUT_OF_BUDGET, Problem, Verdict
 
 __all__ = ["Context", "judge"]
 
@@ -45,3 +48,17 @@ def judge(workload: Workload, snapshot: Snapshot, context: Context = _ALONE) -> 
     # Once the pods are known not to fit, the other unknowns are not worth reporting.
     unknown = () if cannot_fit(problems) else dict.fromkeys(u.reason for u in found.unknown)
     return Verdict(findings, new.injected, tuple(problems), tuple(unknown), found.is_over_budget)
+
+
+def problems_where(
+    is_wanted: Callable[[Problem], bool],
+    workload: ResolvedWorkload,
+    snapshot: Snapshot,
+    context: Context,
+) -> list[Problem]:
+    """Give some of `judge`'s problems. Advice is costly, so it is skipped if none is wanted."""
+    with Budget(_STEPS - workload.steps):
+        found = attempt(steps_left(), assess, workload, snapshot, context)
+    if not (found and any(map(is_wanted, found.problems))):
+        return []
+    return list(filter(is_wanted, judge(workload, snapshot, context).problems))

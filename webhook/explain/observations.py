@@ -72,29 +72,34 @@ class Observations:
         return resolve(found, self.snapshot, self.context) if found else None
 
     @cached_property
+    def _own_problems(self) -> list[Problem]:
+        own = sorted(self.verdict.problems, key=lambda problem: list(Rule).index(problem.rule))
+        if self.workload.ref.kind == "Pod":
+            return list(filter(binds_a_pod, own)) if self.waiting else own
+        # Pods that have their claims no longer need the templates.
+        if self.samples and all(d.pod.made_claims for pod in self.samples for d in pod.demands):
+            return [problem for problem in own if problem.rule is not Rule.MISSING_OBJECT]
+        return own
+
+    @cached_property
     def pod_problems(self) -> list[tuple[Problem, ResolvedWorkload]]:
+        """The problems that only its Pending Pods show."""
         pods = [pod for pod in self.samples if pod.ref != self.workload.ref]
-        return problems_of(pods, self.snapshot, self.context)
+        raised = {problem.rule for problem in self._own_problems}
+        return problems_of(pods, raised, self.snapshot, self.context)
 
     @cached_property
     def _problems(self) -> list[Problem]:
         """The workload's own problems, then those that only its pods or its target show."""
-        own = sorted(self.verdict.problems, key=lambda problem: list(Rule).index(problem.rule))
-        others = [problem for problem, _ in self.pod_problems]
+        own, others = self._own_problems, [problem for problem, _ in self.pod_problems]
         if self.workload.ref.kind != "Pod":
             others = list(map(with_template_hint, others))
-        if self.workload.ref.kind == "Pod" and self.waiting:
-            own = list(filter(binds_a_pod, own))
-        # Pods that have their claims no longer need the templates.
-        if self.samples and all(d.pod.made_claims for pod in self.samples for d in pod.demands):
-            is_own = self.workload.ref.kind == "Pod"
-            own = [problem for problem in own if is_own or problem.rule is not Rule.MISSING_OBJECT]
         target = self._target
         if target and any(overall(fits) is Fit.NEVER for _, fits in self.template_fits):
             found = judge(target, self.snapshot, self.context).problems
-            others += [problem for problem in found if problem.outlook is Outlook.NEVER]
-        raised = {problem.rule for problem in own}
-        return own + [problem for problem in others if problem.rule not in raised]
+            raised = {problem.rule for problem in own}
+            others += [p for p in found if p.outlook is Outlook.NEVER and p.rule not in raised]
+        return own + others
 
     @cached_property
     def heeded(self) -> list[Problem]:

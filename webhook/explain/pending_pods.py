@@ -1,6 +1,6 @@
 """Pods that have no node, and what they show that their template does not."""
 
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from typing import NamedTuple
 
 from msgspec.structs import replace
@@ -8,7 +8,7 @@ from msgspec.structs import replace
 from webhook.engine.context import Context
 from webhook.engine.resolve.resolved import ResolvedWorkload
 from webhook.engine.snapshot import Snapshot
-from webhook.engine.verdict import judge
+from webhook.engine.verdict import problems_where
 from webhook.model.demand import Workload
 from webhook.model.findings import Outlook, Problem, Rule
 
@@ -50,11 +50,15 @@ def with_template_hint(problem: Problem) -> Problem:
 
 
 def problems_of(
-    pods: Sequence[ResolvedWorkload], snapshot: Snapshot, context: Context
+    pods: Sequence[ResolvedWorkload], known: Collection[Rule], snapshot: Snapshot, context: Context
 ) -> list[tuple[Problem, ResolvedWorkload]]:
-    """The first problem of each rule, and the Pod that has it."""
+    """The first problem of each rule that is not yet known, and the Pod that has it."""
     found: dict[Rule, tuple[Problem, ResolvedWorkload]] = {}
+
+    def is_news(problem: Problem) -> bool:
+        return binds_a_pod(problem) and problem.rule not in known and problem.rule not in found
+
     for pod in pods:
-        for problem in filter(binds_a_pod, judge(pod, snapshot, context).problems):
+        for problem in problems_where(is_news, pod, snapshot, context):
             found.setdefault(problem.rule, (problem.prefixed(f"for Pod {pod.ref.name}, "), pod))
     return list(found.values())
