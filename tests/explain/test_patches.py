@@ -19,6 +19,7 @@ from harness.objects import (
     template,
     thing,
 )
+from tests.support import operators
 from tests.support.judging import message, patch_of
 
 LIMITS = policy(nap={"nvidia-l4": 4}, schedulers=["volcano"])
@@ -87,6 +88,12 @@ def mpi(gpus):
     return thing("kubeflow.org/v2beta1", "MPIJob", spec)
 
 
+def model(gpus):
+    own = {"modelFormat": {"name": "a"}, "resources": {"limits": {GPU: gpus, "cpu": 8}}}
+    spec = {"predictor": {"nodeSelector": L4, "model": own}}
+    return thing("serving.kserve.io/v1beta1", "InferenceService", spec)
+
+
 def with_sidecar(cpus):
     both = {"requests": {"cpu": cpus}, "limits": {"cpu": cpus, "memory": "1Gi"}}
     return pod(containers=[container("proxy", {"cpu": 1}), container(resources=both)])
@@ -114,6 +121,9 @@ def with_sidecar(cpus):
         (torch(8, "1"), torch(4, "1")),
         (torch(8, "auto"), torch(4, "auto")),
         (mpi(8), mpi(4)),
+        (model(8), model(4)),
+        (operators.inference_service(8), operators.inference_service(4)),
+        (operators.workflow(8), operators.workflow(4)),
         (pod(select={ACCELERATOR: "nvidia-tesla-l4"}, gpus=1), pod(**ONE)),
         (pod(select={ACCELERATOR: "nvidia-l-4"}, gpus=1), pod(**ONE)),
         (pod(select={"cloud.google.com/gke-acelerator": "nvidia-l4"}, gpus=1), pod(**ONE)),
@@ -236,12 +246,58 @@ def test_two_faults_are_mended_together_and_other_text_is_left_alone():
     assert jsonpatch.apply_patch(made("genral"), patch) == made("general", tolerations=[TOLERATION])
 
 
+def spark(shared=None, **own):
+    spec = {"mode": "client", "executor": own, **(shared or {})}
+    return thing("sparkoperator.k8s.io/v1beta2", "SparkApplication", spec)
+
+
+def steps(shared=None, **own):
+    listed = [{"name": "a", "container": container(), **own}]
+    return thing("argoproj.io/v1alpha1", "Workflow", {"templates": listed, **(shared or {})})
+
+
+def served(**own):
+    spec = {"predictor": {"containers": [container()], **own}}
+    return thing("serving.kserve.io/v1beta1", "InferenceService", spec)
+
+
+@pytest.mark.parametrize("made", [spark, steps, served])
+def test_a_role_without_a_template_is_mended_in_its_own_fields(made):
+    subject = made(nodeSelector={"tier": "genral"})
+    mended = made(nodeSelector={"tier": "general"}, tolerations=[TOLERATION])
+    assert jsonpatch.apply_patch(subject, patch_of(subject, policy("none", pools=[POOL]))) == mended
+
+
+@pytest.mark.parametrize("made", [spark, steps])
+@pytest.mark.parametrize(
+    ("given", "meant"),
+    [({"tier": "webb"}, WEB["labels"]), ({"nvidia.com/gpu.product": "NVIDIA-L4"}, L4)],
+)
+def test_a_selector_that_the_roles_share_is_corrected_where_it_is(made, given, meant):
+    own = {}
+    if meant == L4:
+        own = {"gpu": {"name": GPU, "quantity": 1}, "container": container(limits={GPU: 1})}
+    subject = made({"nodeSelector": given}, **own)
+    patch = patch_of(subject, {**LIMITS, "pools": [WEB]})
+    assert jsonpatch.apply_patch(subject, patch) == made({"nodeSelector": meant}, **own)
+
+
+def test_a_step_that_gets_tolerations_of_its_own_keeps_those_of_its_workflow():
+    other = {"key": "other", "operator": "Exists"}
+    shared = {"nodeSelector": POOL["labels"], "tolerations": [other]}
+    patch = patch_of(steps(shared), policy("none", pools=[POOL]))
+    mended = steps(shared, tolerations=[other, TOLERATION])
+    assert jsonpatch.apply_patch(steps(shared), patch) == mended
+
+
 def test_there_is_none_for_what_its_author_cannot_mend_so():
     assert patch_of(pod(select={ACCELERATOR: "nvidia-tesla-t4"}, gpus=1), LIMITS) is None
     other_model = pod(select={ACCELERATOR: "nvidia-tesla-a10"}, gpus=1)
     assert patch_of(other_model, policy(nap={"nvidia-tesla-a100": 4})) is None
     # Four of six ranks would wait for the other two for ever.
     assert patch_of(job_set(1, pods=6), LIMITS) is None
+    # Spark's own settings must agree with this figure.
+    assert patch_of(operators.spark_application(8), LIMITS) is None
     # The taint is another team's, and it is the selector that leads there.
     rules = policy("none", pools=[POOL, {"name": "b"}])
     assert patch_of(pod(select={"tier": "general"}), rules) is None

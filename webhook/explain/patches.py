@@ -59,14 +59,15 @@ class Patcher:
     def _make(self, data: Object, old: Workload, problem: Problem, fix: Fix) -> bool:
         """Make a fix in the manifest, and tell whether that has changed its pods."""
         paths = [path for demand in old.demands if has(demand, problem) for path in demand.paths]
-        for path in paths:
+        specs = (path if self._kind.inlines_pod_spec else (*path, "spec") for path in paths)
+        for spec in (spec for spec in specs if edits.has_object(data, spec)):
             match fix:
                 case Tolerate(taints):
-                    edits.tolerate(data, path, taints)
+                    edits.tolerate(data, spec, taints)
                 case Rename():
-                    edits.rename(data, path, fix)
+                    edits.rename(data, spec, fix)
                 case Reselect():
-                    edits.reselect(data, path, fix)
+                    edits.reselect(data, spec, fix)
         if isinstance(fix, RunAtMost | RequestAtMost):
             resolved = resolve(old, self._snapshot, self._context)
             if new := changed(resolved, problem, fix):

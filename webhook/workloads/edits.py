@@ -2,10 +2,11 @@
 
 import re
 from bisect import bisect_right
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from itertools import product
 from typing import Any
 
-from webhook.documents.field import Object
+from webhook.documents.field import Field, Object
 from webhook.model.demand import Container, TemplatePath
 from webhook.model.fixes import Rename, Reselect
 from webhook.model.quantity import as_request, format_amount
@@ -23,6 +24,7 @@ _NAMING = (
     *("nodeSelector", "affinity", "tolerations", "resourceClaims"),
     *("schedulerName", "runtimeClassName", "priorityClassName"),
 )
+_RESOURCES = ("resources", "resourcesPerNode")
 _QUEUE_LABEL = "kueue.x-k8s.io/queue-name"
 
 
@@ -33,8 +35,18 @@ def _at(data: Any, *path: str | int) -> Any:
     return data
 
 
-def _spec(data: Object, template: TemplatePath) -> Object:
-    return _at(data, *template, "spec") or {}
+def has_object(data: Object, path: TemplatePath) -> bool:
+    return isinstance(_at(data, *path), dict)
+
+
+def _outwards(data: Object, path: TemplatePath) -> list[Object]:
+    """List the object at a path and those around it, which may set a field for all their pods."""
+    found = (_at(data, *path[:depth]) for depth in range(len(path), -1, -1))
+    return [owner for owner in found if isinstance(owner, dict)]
+
+
+def _nearest_with(key: str, data: Object, spec: TemplatePath) -> Object:
+    return next((owner for owner in _outwards(data, spec) if owner.get(key)), _at(data, *spec))
 
 
 def _containers(spec: Object) -> list[Object]:
@@ -45,8 +57,8 @@ def lower_counts(
     data: Object, template: TemplatePath, is_low_enough: Callable[[], bool], kept: Collection[str]
 ) -> None:
     """Lower the counts around a template, the nearest first, and no further than it takes."""
-    for owner in (_at(data, *template[:depth]) for depth in range(len(template), 0, -1)):
-        counts = {k: n for k in _COUNTS if k not in kept and type(n := _at(owner, k)) is int}
+    for owner in _outwards(data, template):
+        counts = {k: n for k in _COUNTS if k not in kept and type(n := owner.get(k)) is int}
         if not counts:
             continue
 
@@ -70,30 +82,42 @@ def set_resources(
     data: Object, template: TemplatePath, old: Sequence[Container], new: Sequence[Container]
 ) -> None:
     """Write the amounts that differ. The containers are in the order in which they were read."""
-    spec = _spec(data, template)
-    own = [entry.get("resources") for entry in (*_containers(spec), spec)]
-    # A TrainJob has no template of its own, only this field.
-    found = own if spec else [_at(data, *template, "resourcesPerNode")] * len(old)
-    for resources, before, after in zip(found, old, new, strict=False):
-        sides = (
-            ("requests", before.requests, after.requests),
-            ("limits", before.limits, after.limits),
-        )
-        for side, was, now in sides:
-            written = _at(resources, side) or {}
-            for name in (name for name in written if was.get(name) != now.get(name)):
-                figure = format_amount(name, as_request(name, now[name]))
-                is_number = type(written[name]) is int and figure.isdecimal()
-                written[name] = int(figure) if is_number else figure
+    changes = list(zip(old, new, strict=True))
+    if spec := _at(data, *template, "spec"):
+        own = (entry.get("resources") for entry in (*_containers(spec), spec))
+        found: Iterable[tuple[Any, tuple[Container, Container]]] = zip(own, changes, strict=False)
+    else:
+        # An operator builds these containers, so only an amount tells whose it is.
+        found = product(_resources_within(_at(data, *template)), changes)
+    for resources, (before, after) in found:
+        _set_amounts(_at(resources, "requests"), before.requests, after.requests)
+        _set_amounts(_at(resources, "limits"), before.limits, after.limits)
 
 
-def tolerate(data: Object, template: TemplatePath, taints: Iterable[Taint]) -> None:
-    spec = _spec(data, template)
-    added = [taint.toleration().as_json() for taint in taints]
-    spec["tolerations"] = [*(spec.get("tolerations") or ()), *added]
+def _resources_within(value: Any) -> Iterator[Any]:
+    if isinstance(value, dict):
+        yield from (value[key] for key in _RESOURCES if key in value)
+        value = list(value.values())
+    for part in value if isinstance(value, list) else ():
+        yield from _resources_within(part)
 
 
-def rename(data: Object, template: TemplatePath, fix: Rename) -> None:
+def _set_amounts(written: Object, was: Mapping[str, int], now: Mapping[str, int]) -> None:
+    lowered = {k: v for k, v in Field(written).mapping().items() if was.get(k) != now.get(k)}
+    for name, amount in Field(lowered).quantities().items():
+        if amount == was.get(name):
+            figure = format_amount(name, as_request(name, now[name]))
+            is_number = type(written[name]) is int and figure.isdecimal()
+            written[name] = int(figure) if is_number else figure
+
+
+def tolerate(data: Object, spec: TemplatePath, taints: Iterable[Taint]) -> None:
+    # A pod's own list replaces the one that it would inherit.
+    kept = _nearest_with("tolerations", data, spec).get("tolerations") or ()
+    _at(data, *spec)["tolerations"] = [*kept, *(taint.toleration().as_json() for taint in taints)]
+
+
+def rename(data: Object, spec: TemplatePath, fix: Rename) -> None:
     def renamed(value: Any, label: object = "") -> Any:
         if isinstance(value, dict):
             # An expression or a toleration names its label, and in a selector the key is one.
@@ -102,23 +126,24 @@ def rename(data: Object, template: TemplatePath, fix: Rename) -> None:
             return [renamed(part, label) for part in value]
         return fix.new if value == fix.old and fix.label in ("", label) else value
 
-    spec = _spec(data, template)
-    spec.update({key: renamed(spec[key]) for key in _NAMING if key in spec})
+    owners = _outwards(data, spec)
+    parts = [(owner, key) for owner in owners for key in _NAMING]
+    parts += [(_at(owner, "metadata", "labels"), _QUEUE_LABEL) for owner in owners]
     # A volume often has its claim's name, and the containers mount it by that.
-    parts = [(volume, "persistentVolumeClaim") for volume in spec.get("volumes") or ()]
-    parts += [(container, "resources") for container in _containers(spec)]
-    parts += [(_at(data, *path, "metadata", "labels"), _QUEUE_LABEL) for path in ((), template)]
+    parts += [(volume, "persistentVolumeClaim") for volume in owners[0].get("volumes") or ()]
+    parts += [(container, "resources") for container in _containers(owners[0])]
     for owner, key in (part for part in parts if _at(*part)):
         owner[key] = renamed(owner[key])
 
 
-def reselect(data: Object, template: TemplatePath, fix: Reselect) -> None:
-    spec = _spec(data, template)
-    kept = {k: v for k, v in (spec.get("nodeSelector") or {}).items() if k not in fix.keys}
-    spec["nodeSelector"] = kept | dict(fix.selector)
+def reselect(data: Object, spec: TemplatePath, fix: Reselect) -> None:
+    owner = _nearest_with("nodeSelector", data, spec)
+    kept = {k: v for k, v in (owner.get("nodeSelector") or {}).items() if k not in fix.keys}
+    owner["nodeSelector"] = kept | dict(fix.selector)
     (key, value), *_ = fix.selector
     # A term with no expression matches no node, so the new label takes the old one's place.
-    for expression in (one for one in _required(spec) if one.get("key") in fix.keys):
+    required = _required(_nearest_with("affinity", data, spec))
+    for expression in (one for one in required if one.get("key") in fix.keys):
         expression.update(key=key, operator="In", values=[value])
 
 

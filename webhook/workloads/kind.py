@@ -34,6 +34,8 @@ class Kind:
     has_hpa: Callable[[Field], bool] = lambda spec: False
     # The dotted paths of how many processes each pod starts, as a rule one for each GPU.
     processes: tuple[str, ...] = ()
+    # True if each role has a PodSpec's fields, such as `tolerations`, in place of a template.
+    inlines_pod_spec: bool = False
     # The counts that no patch lowers, since their pods may be of no use without each other.
     kept_counts: tuple[str, ...] = ()
     # Reads from `spec.strategy` how it replaces its pods.
