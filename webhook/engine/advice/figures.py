@@ -82,7 +82,7 @@ def _note(problem: Problem, judged: dict[Fix, _Judged], trials: Trials) -> str:
         if better and obstacle.fitting > 0 and problem.fitting < 0:
             return "That is with all its pods running at once."
         if isinstance(fix, RequestAtMost) and better and obstacle.rule is not problem.rule:
-            return f"More would not do: {obstacle.cause}."
+            return f"A larger request would not run: {obstacle.cause}."
         if not has_figure:
             return f"That alone is not enough: {obstacle.cause}."
     return ""
