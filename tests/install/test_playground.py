@@ -51,3 +51,8 @@ def test_a_refused_job_gets_a_node_once_it_follows_the_advice(terminal, advice, 
     assert (mended.returncode, mended.stderr) == (0, "")
     asking = f"kubectl get pods -l job-name={node} -o 'jsonpath={{.items[*].spec.nodeName}}'"
     assert wait_until(lambda: terminal(asking).stdout, "a node for its pod") == node
+
+
+def test_the_policy_accounts_for_the_nodes(terminal):
+    done = terminal("podfit audit -A")
+    assert (done.returncode, "out of date" in done.stdout + done.stderr) == (0, False)
