@@ -282,6 +282,23 @@ def test_a_selector_that_the_roles_share_is_corrected_where_it_is(made, given, m
     assert jsonpatch.apply_patch(subject, patch) == made({"nodeSelector": meant}, **own)
 
 
+def test_a_shared_selector_is_left_alone_if_the_fault_is_a_step_s():
+    def made(key, value):
+        affinity = template(require=[[(key, "In", value)]])["spec"]["affinity"]
+        shared = {"nodeSelector": {"kubernetes.io/os": "linux"}}
+        return steps(shared, affinity=affinity, container=container(limits={GPU: 1}))
+
+    subject = made("nvidia.com/gpu.product", "NVIDIA-L4")
+    mended = made(ACCELERATOR, "nvidia-l4")
+    assert jsonpatch.apply_patch(subject, patch_of(subject, LIMITS)) == mended
+
+
+@pytest.mark.parametrize("field", ["volumes", "containers"])
+def test_a_malformed_field_that_no_rule_reads_costs_only_the_patch(field):
+    subject = spark(nodeSelector={"tier": "webb"}, **{field: 5})
+    assert patch_of(subject, {**LIMITS, "pools": [WEB]}) is None
+
+
 def test_a_step_that_gets_tolerations_of_its_own_keeps_those_of_its_workflow():
     other = {"key": "other", "operator": "Exists"}
     shared = {"nodeSelector": POOL["labels"], "tolerations": [other]}

@@ -49,8 +49,12 @@ def _nearest_with(key: str, data: Object, spec: TemplatePath) -> Object:
     return next((owner for owner in _outwards(data, spec) if owner.get(key)), _at(data, *spec))
 
 
+def _listed(owner: Object, key: str) -> list[Any]:
+    return [item.value for item in Field(owner)[key].items()]
+
+
 def _containers(spec: Object) -> list[Object]:
-    return [*(spec.get("containers") or ()), *(spec.get("initContainers") or ())]
+    return _listed(spec, "containers") + _listed(spec, "initContainers")
 
 
 def lower_counts(
@@ -113,7 +117,7 @@ def _set_amounts(written: Object, was: Mapping[str, int], now: Mapping[str, int]
 
 def tolerate(data: Object, spec: TemplatePath, taints: Iterable[Taint]) -> None:
     # A pod's own list replaces the one that it would inherit.
-    kept = _nearest_with("tolerations", data, spec).get("tolerations") or ()
+    kept = _listed(_nearest_with("tolerations", data, spec), "tolerations")
     _at(data, *spec)["tolerations"] = [*kept, *(taint.toleration().as_json() for taint in taints)]
 
 
@@ -130,7 +134,7 @@ def rename(data: Object, spec: TemplatePath, fix: Rename) -> None:
     parts = [(owner, key) for owner in owners for key in _NAMING]
     parts += [(_at(owner, "metadata", "labels"), _QUEUE_LABEL) for owner in owners]
     # A volume often has its claim's name, and the containers mount it by that.
-    parts += [(volume, "persistentVolumeClaim") for volume in owners[0].get("volumes") or ()]
+    parts += [(volume, "persistentVolumeClaim") for volume in _listed(owners[0], "volumes")]
     parts += [(container, "resources") for container in _containers(owners[0])]
     for owner, key in (part for part in parts if _at(*part)):
         owner[key] = renamed(owner[key])
@@ -138,8 +142,11 @@ def rename(data: Object, spec: TemplatePath, fix: Rename) -> None:
 
 def reselect(data: Object, spec: TemplatePath, fix: Reselect) -> None:
     owner = _nearest_with("nodeSelector", data, spec)
-    kept = {k: v for k, v in (owner.get("nodeSelector") or {}).items() if k not in fix.keys}
-    owner["nodeSelector"] = kept | dict(fix.selector)
+    given = Field(owner)["nodeSelector"].mapping()
+    # A shared selector holds for roles without GPUs too, so it changes only if it has the fault.
+    if owner is _at(data, *spec) or not fix.keys.isdisjoint(given):
+        kept = {key: value for key, value in given.items() if key not in fix.keys}
+        owner["nodeSelector"] = kept | dict(fix.selector)
     (key, value), *_ = fix.selector
     # A term with no expression matches no node, so the new label takes the old one's place.
     required = _required(_nearest_with("affinity", data, spec))
