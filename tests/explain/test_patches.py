@@ -269,17 +269,49 @@ def test_a_role_without_a_template_is_mended_in_its_own_fields(made):
 
 
 @pytest.mark.parametrize("made", [spark, steps])
-@pytest.mark.parametrize(
-    ("given", "meant"),
-    [({"tier": "webb"}, WEB["labels"]), ({"nvidia.com/gpu.product": "NVIDIA-L4"}, L4)],
-)
-def test_a_selector_that_the_roles_share_is_corrected_where_it_is(made, given, meant):
-    own = {}
-    if meant == L4:
-        own = {"gpu": {"name": GPU, "quantity": 1}, "container": container(limits={GPU: 1})}
-    subject = made({"nodeSelector": given}, **own)
+def test_a_slip_that_the_roles_share_is_corrected_where_it_is(made):
+    subject = made({"nodeSelector": {"tier": "webb"}})
     patch = patch_of(subject, {**LIMITS, "pools": [WEB]})
-    assert jsonpatch.apply_patch(subject, patch) == made({"nodeSelector": meant}, **own)
+    assert jsonpatch.apply_patch(subject, patch) == made({"nodeSelector": WEB["labels"]})
+
+
+def test_what_a_step_overrides_is_left_alone():
+    def made(tier):
+        return steps({"nodeSelector": {"tier": "webb"}}, nodeSelector={"tier": tier})
+
+    patch = patch_of(made("webb"), {**LIMITS, "pools": [WEB]})
+    assert jsonpatch.apply_patch(made("webb"), patch) == made("web")
+
+
+def test_a_slip_in_a_step_s_resource_is_corrected():
+    def made(name):
+        return steps(nodeSelector=L4, container=container(limits={name: 1}))
+
+    assert jsonpatch.apply_patch(made(f"{GPU}s"), patch_of(made(f"{GPU}s"), LIMITS)) == made(GPU)
+
+
+def test_a_slip_that_no_patch_reaches_is_not_tolerated():
+    subject = spark({"sparkConf": {"spark.kubernetes.node.selector.tier": "webb"}})
+    assert patch_of(subject, {**LIMITS, "pools": [WEB]}) is None
+
+
+def test_a_misplaced_field_stays_without_effect():
+    def made(**more):
+        stray = {"tolerations": [{"operator": "Exists"}]}
+        return deployment(spec=stray, select=POOL["labels"], **more)
+
+    patch = patch_of(made(), policy("none", pools=[POOL]))
+    assert jsonpatch.apply_patch(made(), patch) == made(tolerations=[TOLERATION])
+
+
+def test_a_sidecar_of_a_step_keeps_its_amounts():
+    def made(memory):
+        small = {"requests": {"memory": "1Gi"}, "limits": {"memory": "20Gi"}}
+        main = container(limits={"memory": memory})
+        return steps(container=main, sidecars=[container("log", resources=small)])
+
+    patch = patch_of(made("20Gi"), policy(fixedNodes=True), [node(memory="16Gi")])
+    assert jsonpatch.apply_patch(made("20Gi"), patch) == made("15Gi")
 
 
 def test_a_shared_selector_is_left_alone_if_the_fault_is_a_step_s():
@@ -293,9 +325,8 @@ def test_a_shared_selector_is_left_alone_if_the_fault_is_a_step_s():
     assert jsonpatch.apply_patch(subject, patch_of(subject, LIMITS)) == mended
 
 
-@pytest.mark.parametrize("field", ["volumes", "containers"])
-def test_a_malformed_field_that_no_rule_reads_costs_only_the_patch(field):
-    subject = spark(nodeSelector={"tier": "webb"}, **{field: 5})
+def test_a_malformed_field_that_no_rule_reads_costs_only_the_patch():
+    subject = spark(nodeSelector={"tier": "webb"}, volumes=5)
     assert patch_of(subject, {**LIMITS, "pools": [WEB]}) is None
 
 
@@ -315,6 +346,7 @@ def test_there_is_none_for_what_its_author_cannot_mend_so():
     assert patch_of(job_set(1, pods=6), LIMITS) is None
     # Spark's own settings must agree with this figure.
     assert patch_of(operators.spark_application(8), LIMITS) is None
+    assert patch_of(spark(template=template(select=L4, gpus=8)), LIMITS) is None
     # The taint is another team's, and it is the selector that leads there.
     rules = policy("none", pools=[POOL, {"name": "b"}])
     assert patch_of(pod(select={"tier": "general"}), rules) is None

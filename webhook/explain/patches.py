@@ -59,15 +59,14 @@ class Patcher:
     def _make(self, data: Object, old: Workload, problem: Problem, fix: Fix) -> bool:
         """Make a fix in the manifest, and tell whether that has changed its pods."""
         paths = [path for demand in old.demands if has(demand, problem) for path in demand.paths]
-        specs = (path if self._kind.inlines_pod_spec else (*path, "spec") for path in paths)
-        for spec in (spec for spec in specs if edits.has_object(data, spec)):
+        for spec in filter(None, (edits.pod_spec(data, self._kind, path) for path in paths)):
             match fix:
                 case Tolerate(taints):
-                    edits.tolerate(data, spec, taints)
+                    edits.tolerate(spec, taints)
                 case Rename():
-                    edits.rename(data, spec, fix)
+                    edits.rename(spec, fix)
                 case Reselect():
-                    edits.reselect(data, spec, fix)
+                    edits.reselect(spec, fix)
         if isinstance(fix, RunAtMost | RequestAtMost):
             resolved = resolve(old, self._snapshot, self._context)
             if new := changed(resolved, problem, fix):
@@ -80,7 +79,8 @@ class Patcher:
             most = new.peak.replicas
             edits.lower_counts(data, ("spec",), lambda: _peak_of(self._read(data)) <= most, ())
         for before, after in zip(old.demands, new.demands, strict=True):
-            self._write_amounts(data, before, after)
+            if not self._kind.keeps_amounts:
+                self._write_amounts(data, before, after)
             if after.most < before.most:
                 self._write_count(data, before, after.most, sum(d.most for d in new.demands))
         if new.gang < old.gang:
@@ -111,7 +111,11 @@ def _peak_of(workload: Workload) -> int:
 
 def _fixes_of(problem: Problem, workload: Workload) -> Iterator[Fix]:
     """Yield the fixes that come with the problem, and then those that its numbers suggest."""
-    yield from (*problem.edits, *problem.fixes)
+    yield from problem.edits
+    # A slip that no edit reaches is not worked around, as by tolerating a misspelt label.
+    if any(isinstance(edit, Rename) for edit in problem.edits):
+        return
+    yield from problem.fixes
     pods = sum(demand.most for demand in workload.demands if has(demand, problem))
     # Where there are too many pods, the message has the count if podfit can vouch for one.
     for short in (short for short in problem.shortages if short.resource != PODS):

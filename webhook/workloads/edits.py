@@ -3,15 +3,16 @@
 import re
 from bisect import bisect_right
 from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
-from itertools import product
-from typing import Any
+from typing import Any, NamedTuple
 
 from webhook.documents.field import Field, Object
 from webhook.model.demand import Container, TemplatePath
 from webhook.model.fixes import Rename, Reselect
 from webhook.model.quantity import as_request, format_amount
 from webhook.model.taints import Taint
+from webhook.workloads.kind import Kind
 from webhook.workloads.pod.selectors import REQUIRED
+from webhook.workloads.roles import descend
 
 # A group's `size` is left out: fewer pods in a group would change how a model is divided.
 _COUNTS = (
@@ -35,34 +36,33 @@ def _at(data: Any, *path: str | int) -> Any:
     return data
 
 
-def has_object(data: Object, path: TemplatePath) -> bool:
-    return isinstance(_at(data, *path), dict)
+class PodSpec(NamedTuple):
+    """Where a manifest has the fields of one role's pods."""
+
+    own: Object
+    # The workload's spec, and those of its fields that a role inherits unless it has its own.
+    shared: Object
+    inherited: Collection[str]
+    labels: Sequence[Object | None]
+
+    def holder_of(self, key: str) -> Object:
+        is_inherited = key in self.inherited and self.shared.get(key) and not self.own.get(key)
+        return self.shared if is_inherited else self.own
 
 
-def _outwards(data: Object, path: TemplatePath) -> list[Object]:
-    """List the object at a path and those around it, which may set a field for all their pods."""
-    found = (_at(data, *path[:depth]) for depth in range(len(path), -1, -1))
-    return [owner for owner in found if isinstance(owner, dict)]
-
-
-def _nearest_with(key: str, data: Object, spec: TemplatePath) -> Object:
-    return next((owner for owner in _outwards(data, spec) if owner.get(key)), _at(data, *spec))
-
-
-def _listed(owner: Object, key: str) -> list[Any]:
-    return [item.value for item in Field(owner)[key].items()]
-
-
-def _containers(spec: Object) -> list[Object]:
-    return _listed(spec, "containers") + _listed(spec, "initContainers")
+def pod_spec(data: Object, kind: Kind, template: TemplatePath) -> PodSpec | None:
+    own = _at(data, *template) if kind.inlines_pod_spec else _at(data, *template, "spec")
+    labels = [_at(data, *path, "metadata", "labels") for path in ((), template)]
+    shared = descend(Field(data), kind.at).mapping() if kind.inherited else {}
+    return None if own is None else PodSpec(own, shared, kind.inherited, labels)
 
 
 def lower_counts(
     data: Object, template: TemplatePath, is_low_enough: Callable[[], bool], kept: Collection[str]
 ) -> None:
     """Lower the counts around a template, the nearest first, and no further than it takes."""
-    for owner in _outwards(data, template):
-        counts = {k: n for k in _COUNTS if k not in kept and type(n := owner.get(k)) is int}
+    for owner in (_at(data, *template[:depth]) for depth in range(len(template), 0, -1)):
+        counts = {k: n for k in _COUNTS if k not in kept and type(n := _at(owner, k)) is int}
         if not counts:
             continue
 
@@ -88,40 +88,44 @@ def set_resources(
     """Write the amounts that differ. The containers are in the order in which they were read."""
     changes = list(zip(old, new, strict=True))
     if spec := _at(data, *template, "spec"):
-        own = (entry.get("resources") for entry in (*_containers(spec), spec))
-        found: Iterable[tuple[Any, tuple[Container, Container]]] = zip(own, changes, strict=False)
+        containers = (*(spec.get("containers") or ()), *(spec.get("initContainers") or ()), spec)
+        found = list(zip((entry.get("resources") for entry in containers), changes, strict=False))
     else:
-        # An operator builds these containers, so only an amount tells whose it is.
-        found = product(_resources_within(_at(data, *template)), changes)
+        # An operator builds these containers, so only their amounts tell which is which.
+        written = _resources_within(_at(data, *template))
+        found = [(one, pair) for one in written for pair in changes if _is_of(one, pair[0])]
     for resources, (before, after) in found:
-        _set_amounts(_at(resources, "requests"), before.requests, after.requests)
-        _set_amounts(_at(resources, "limits"), before.limits, after.limits)
+        _set_amounts(_at(resources, "requests") or {}, before.requests, after.requests)
+        _set_amounts(_at(resources, "limits") or {}, before.limits, after.limits)
 
 
-def _resources_within(value: Any) -> Iterator[Any]:
+def _resources_within(value: Any) -> Iterator[Object]:
     if isinstance(value, dict):
-        yield from (value[key] for key in _RESOURCES if key in value)
+        yield from (value[key] for key in _RESOURCES if isinstance(value.get(key), dict))
         value = list(value.values())
     for part in value if isinstance(value, list) else ():
         yield from _resources_within(part)
 
 
+def _is_of(resources: Object, container: Container) -> bool:
+    sides = ("requests", container.requests), ("limits", container.limits)
+    return all(Field(resources)[side].quantities().items() <= own.items() for side, own in sides)
+
+
 def _set_amounts(written: Object, was: Mapping[str, int], now: Mapping[str, int]) -> None:
-    lowered = {k: v for k, v in Field(written).mapping().items() if was.get(k) != now.get(k)}
-    for name, amount in Field(lowered).quantities().items():
-        if amount == was.get(name):
-            figure = format_amount(name, as_request(name, now[name]))
-            is_number = type(written[name]) is int and figure.isdecimal()
-            written[name] = int(figure) if is_number else figure
+    for name in (name for name in written if was.get(name) != now.get(name)):
+        figure = format_amount(name, as_request(name, now[name]))
+        is_number = type(written[name]) is int and figure.isdecimal()
+        written[name] = int(figure) if is_number else figure
 
 
-def tolerate(data: Object, spec: TemplatePath, taints: Iterable[Taint]) -> None:
-    # A pod's own list replaces the one that it would inherit.
-    kept = _listed(_nearest_with("tolerations", data, spec), "tolerations")
-    _at(data, *spec)["tolerations"] = [*kept, *(taint.toleration().as_json() for taint in taints)]
+def tolerate(spec: PodSpec, taints: Iterable[Taint]) -> None:
+    # A role's own list replaces the one that it would inherit.
+    kept = spec.holder_of("tolerations").get("tolerations") or ()
+    spec.own["tolerations"] = [*kept, *(taint.toleration().as_json() for taint in taints)]
 
 
-def rename(data: Object, spec: TemplatePath, fix: Rename) -> None:
+def rename(spec: PodSpec, fix: Rename) -> None:
     def renamed(value: Any, label: object = "") -> Any:
         if isinstance(value, dict):
             # An expression or a toleration names its label, and in a selector the key is one.
@@ -130,27 +134,23 @@ def rename(data: Object, spec: TemplatePath, fix: Rename) -> None:
             return [renamed(part, label) for part in value]
         return fix.new if value == fix.old and fix.label in ("", label) else value
 
-    owners = _outwards(data, spec)
-    parts = [(owner, key) for owner in owners for key in _NAMING]
-    parts += [(_at(owner, "metadata", "labels"), _QUEUE_LABEL) for owner in owners]
+    parts: list[tuple[Any, str]] = [(spec.holder_of(key), key) for key in _NAMING]
     # A volume often has its claim's name, and the containers mount it by that.
-    parts += [(volume, "persistentVolumeClaim") for volume in _listed(owners[0], "volumes")]
-    parts += [(container, "resources") for container in _containers(owners[0])]
+    parts += [(one.value, "persistentVolumeClaim") for one in Field(spec.own)["volumes"].items()]
+    parts += [(resources, key) for resources in _resources_within(spec.own) for key in resources]
+    parts += [(labels, _QUEUE_LABEL) for labels in spec.labels]
     for owner, key in (part for part in parts if _at(*part)):
         owner[key] = renamed(owner[key])
 
 
-def reselect(data: Object, spec: TemplatePath, fix: Reselect) -> None:
-    owner = _nearest_with("nodeSelector", data, spec)
-    given = Field(owner)["nodeSelector"].mapping()
-    # A shared selector holds for roles without GPUs too, so it changes only if it has the fault.
-    if owner is _at(data, *spec) or not fix.keys.isdisjoint(given):
-        kept = {key: value for key, value in given.items() if key not in fix.keys}
-        owner["nodeSelector"] = kept | dict(fix.selector)
+def reselect(spec: PodSpec, fix: Reselect) -> None:
+    # What is inherited stays, since roles that need no GPU have it too.
+    if spec.holder_of("nodeSelector") is spec.own:
+        kept = {k: v for k, v in (spec.own.get("nodeSelector") or {}).items() if k not in fix.keys}
+        spec.own["nodeSelector"] = kept | dict(fix.selector)
     (key, value), *_ = fix.selector
     # A term with no expression matches no node, so the new label takes the old one's place.
-    required = _required(_nearest_with("affinity", data, spec))
-    for expression in (one for one in required if one.get("key") in fix.keys):
+    for expression in (one for one in _required(spec.own) if one.get("key") in fix.keys):
         expression.update(key=key, operator="In", values=[value])
 
 

@@ -36,6 +36,10 @@ class Kind:
     processes: tuple[str, ...] = ()
     # True if each role has a PodSpec's fields, such as `tolerations`, in place of a template.
     inlines_pod_spec: bool = False
+    # Those of the fields that a role takes from the workload, unless it has its own.
+    inherited: tuple[str, ...] = ()
+    # True if no patch lowers its requests, since other settings must agree with them.
+    keeps_amounts: bool = False
     # The counts that no patch lowers, since their pods may be of no use without each other.
     kept_counts: tuple[str, ...] = ()
     # Reads from `spec.strategy` how it replaces its pods.

@@ -11,6 +11,7 @@ from webhook.workloads.roles import Role, UnjudgedError
 
 ONLY_WARNS = "a step may never be reached"
 _PLACEMENT = ("nodeSelector", "affinity", "tolerations")
+INHERITED = (*_PLACEMENT, "schedulerName")
 
 
 def workflow(spec: Field) -> Iterator[Role]:
@@ -38,7 +39,7 @@ def _calls(caller: Field) -> Iterator[Field]:
 def _step(spec: Field, step: Field, inherited: list[str]) -> Role:
     main = step["containerSet"]["containers"].items() or [step["container"] or step["script"]]
     # A step's setting replaces the workflow's; the two are not merged.
-    pod = {key: step[key].value or spec[key].value for key in (*_PLACEMENT, "schedulerName")}
+    pod = {key: step[key].value or spec[key].value for key in INHERITED}
     pod["resources"] = step["podResources"].value or spec["podResources"].value
     pod["containers"] = _containers(main + step["sidecars"].items())
     pod["initContainers"] = _containers(step["initContainers"].items())
