@@ -245,7 +245,8 @@ def test_a_count_is_of_whole_groups():
 
 def test_a_figure_below_the_largest_machine_s_is_explained():
     said = message(pod(select=L4, gpus=1, limits={"memory": "400Gi"}), LIMITS)
-    assert re.search(r"Request at most 116.5Gi .* A larger request would not run: .* 8-GPU", said)
+    note = "A larger request would not run: .* needs an 8-GPU node"
+    assert re.search(rf"Request at most 116.5Gi .* {note}", said)
 
 
 def test_too_many_gpus_are_the_author_s_to_mend_even_with_too_much_memory():
