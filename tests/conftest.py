@@ -56,10 +56,14 @@ def cluster_programs(need):
         need(name)
 
 
-@pytest.fixture(scope="module")
-def plane(cluster_programs, need, tmp_path_factory):
+@pytest.fixture(scope="session")
+def plane_programs(cluster_programs, need):
     for name in ("kube-scheduler", "kube-controller-manager"):
         need(name)
+
+
+@pytest.fixture(scope="module")
+def plane(plane_programs, tmp_path_factory):
     with ControlPlane(tmp_path_factory.mktemp("plane")) as started:
         yield started
 

@@ -11,6 +11,7 @@ from harness.installation import Installation
 from harness.objects import GPU, L4, SPOT, T4, node
 from harness.plane import ControlPlane
 from harness.programs import MissingProgramError, program
+from webhook.model.labels import GKE_NODE_POOL
 
 _GUIDE = """
 podfit is installed from manifests/install.yaml, with the examples' policy. There are four Nodes:
@@ -39,13 +40,12 @@ The monitor's metrics are at http://127.0.0.1:{port}/metrics. Ctrl-C removes it 
 
 # They leave room under the policy's CPU and memory limits.
 _SMALL = {"cpu": 8, "memory": "30Gi"}
-_POOL = "cloud.google.com/gke-nodepool"
 _GPU_TAINT = f"{GPU}=present:NoSchedule"
 _NODES = (
     node("ordinary", **_SMALL),
     node("spot", {SPOT: "true"}, [f"{SPOT}=true:NoSchedule"], **_SMALL),
-    node("t4", {**T4, _POOL: "nap-t4"}, [_GPU_TAINT], gpus=2, **_SMALL),
-    node("l4", {**L4, _POOL: "nap-l4"}, [_GPU_TAINT], gpus=4, cpu=48, memory="192Gi"),
+    node("t4", {**T4, GKE_NODE_POOL: "nap-t4"}, [_GPU_TAINT], gpus=2, **_SMALL),
+    node("l4", {**L4, GKE_NODE_POOL: "nap-l4"}, [_GPU_TAINT], gpus=4, cpu=48, memory="192Gi"),
 )
 
 

@@ -12,10 +12,8 @@ REFUSED = (EXAMPLES / "over-limit-job.yaml").read_text()
 
 
 @pytest.fixture(scope="module")
-def terminal(cluster_programs, need, tmp_path_factory):
+def terminal(plane_programs, tmp_path_factory):
     """Runs a command as in the other terminal that the playground's guide speaks of."""
-    for name in ("kube-scheduler", "kube-controller-manager"):
-        need(name)
     command = [sys.executable, "-m", "tools.playground"]
     environment = {**outside_a_pod(), "HOME": str(tmp_path_factory.mktemp("home"))}
     with subprocess.Popen(command, cwd=ROOT, stdout=subprocess.PIPE, text=True) as playground:
